@@ -1,0 +1,18 @@
+# The whole toolchain. ./dev installs it into .dev/toolchain.
+channels:
+  - conda-forge
+dependencies:
+  - rust=1.96.0
+  - rust-std-wasm32-unknown-unknown=1.96.0
+  - mold
+  - cargo-nextest
+  - shellcheck
+  - postgresql=18
+  - rabbitmq-server=4.2.5
+  - firefox
+  - geckodriver
+  - gtk3
+  - alsa-lib
+  - dbus
+  - xorg-libxtst
+  - fonts-conda-ecosystem
