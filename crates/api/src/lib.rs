@@ -1,0 +1,22 @@
+//! Request and response types, shared by the server, the frontend and the CLI.
+//!
+//! Paths in these comments are under `/api/v1`. Any answer but a 2xx is a [`Problem`].
+
+mod account;
+mod audit;
+mod connection;
+mod inspection;
+mod plan;
+mod problem;
+mod queue;
+
+pub use account::*;
+pub use audit::*;
+pub use connection::*;
+pub use inspection::*;
+pub use plan::*;
+pub use problem::*;
+pub use queue::*;
+
+/// A browser sends [`Session::csrf_token`] in this header with every request but a GET.
+pub const CSRF_HEADER: &str = "x-csrf-token";
