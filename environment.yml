@@ -4,9 +4,9 @@ channels:
 dependencies:
   - rust=1.96.0
   - rust-std-wasm32-unknown-unknown=1.96.0
-  - mold
   - cargo-nextest
   - shellcheck
+  - openssl
   - postgresql=18
   - rabbitmq-server=4.2.5
   - firefox

@@ -1,3 +1,4 @@
+pub use dlqw_domain::message::BodyKind;
 use dlqw_domain::{
     DateTime,
     cause::Fingerprint,
@@ -111,11 +112,6 @@ pub struct MessageQuery {
 pub struct MessagePage {
     pub matched: u64,
     pub messages: Vec<MessageView>,
-}
-
-dlqw_domain::word_enum! {
-    /// Only a JSON body can be masked, so only a JSON body is shown.
-    pub enum BodyKind { Json, Empty, BrokenJson, Text, Binary, TooLarge }
 }
 
 /// A masked message. `GET /inspections/{id}/messages/{position}` gives one with its content.

@@ -8,6 +8,11 @@ pub use value::{Table, Value};
 
 use bytes::Bytes;
 
+crate::word_enum! {
+    /// Only a JSON body can be masked, so only a JSON body is shown.
+    pub enum BodyKind { Json, Empty, BrokenJson, Text, Binary, TooLarge }
+}
+
 /// Has no `Debug`, so that it cannot reach a log by accident.
 #[derive(Clone, Default, PartialEq)]
 pub struct Message {

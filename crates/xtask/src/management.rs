@@ -1,0 +1,56 @@
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use reqwest::{Client, Method, RequestBuilder, StatusCode};
+use serde_json::Value;
+use url::Url;
+
+/// A client for plain HTTP on loopback, which must neither use a proxy nor need the system's certificates.
+pub fn loopback_client() -> Result<Client> {
+    Ok(Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(60)).build()?)
+}
+
+/// RabbitMQ's management API, signed in as the user of an AMQP URL.
+pub struct Management {
+    client: Client,
+    management_url: Url,
+    amqp_url: Url,
+}
+
+impl Management {
+    pub fn new(management_url: &Url, amqp_url: &Url) -> Result<Self> {
+        Ok(Self { client: loopback_client()?, management_url: management_url.clone(), amqp_url: amqp_url.clone() })
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Value> {
+        Ok(self.request(Method::GET, path).send().await?.error_for_status()?.json().await?)
+    }
+
+    pub async fn put(&self, path: &str, body: &Value) -> Result<()> {
+        self.send(Method::PUT, path, body).await
+    }
+
+    pub async fn post(&self, path: &str, body: &Value) -> Result<()> {
+        self.send(Method::POST, path, body).await
+    }
+
+    pub async fn delete_if_present(&self, path: &str) -> Result<()> {
+        let response = self.request(Method::DELETE, path).send().await.context("could not reach the management API")?;
+        if response.status() != StatusCode::NOT_FOUND {
+            response.error_for_status()?;
+        }
+        Ok(())
+    }
+
+    async fn send(&self, method: Method, path: &str, body: &Value) -> Result<()> {
+        let response = self.request(method, path).json(body).send().await?;
+        let status = response.status();
+        ensure!(status.is_success(), "/api/{path} answered {status}: {}", response.text().await?);
+        Ok(())
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let url = format!("{}api/{path}", self.management_url);
+        self.client.request(method, url).basic_auth(self.amqp_url.username(), self.amqp_url.password())
+    }
+}
