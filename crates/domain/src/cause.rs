@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::mask::JsonPath;
+
 /// Stands for a missing value in facets and filters.
 pub const NONE: &str = "(none)";
 
@@ -40,13 +42,46 @@ impl std::fmt::Display for Fingerprint {
 }
 
 /// What messages share when they have one cause. Every part is masked already.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Cause {
+    /// The queue's exact name, since a replay is sent there.
     pub origin: Option<String>,
     pub reason: Option<String>,
     pub message_type: Option<String>,
-    /// The routing key, with its ids replaced by `*`.
+    pub exception_type: Option<String>,
+    /// The function of the innermost stack frame that is the application's own.
+    pub frame: Option<String>,
+    /// The error text, with its ids, numbers, times and addresses replaced by `*`.
+    pub error: Option<String>,
+    /// The routing key, with its ids replaced by `*`. Empty where an exception says more.
     pub routing_pattern: String,
+    /// The body's top-level keys, or else its kind. Empty where an exception says more.
+    pub body_shape: String,
+}
+
+/// How one queue's messages are shown. Both settings read the masked form.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct QueueOptions {
+    /// Where in the body the correlation id is, such as `$order.id`.
+    pub correlation_id_path: Option<String>,
+    /// The header to show as the routing key. A replay still uses the real one.
+    pub routing_key_header: Option<String>,
+}
+
+impl QueueOptions {
+    /// On failure, gives the field and what is wrong with it.
+    pub fn validate(&self) -> Result<(), (&'static str, String)> {
+        if let Some(path) = &self.correlation_id_path {
+            path.parse::<JsonPath>().map_err(|error| ("correlation_id_path", error.to_string()))?;
+        }
+        match &self.routing_key_header {
+            Some(name) if !(1..=255).contains(&name.trim().len()) => {
+                Err(("routing_key_header", "a header's name has 1 to 255 bytes".into()))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Cause {
@@ -104,8 +139,7 @@ mod tests {
         let cause = |origin: &str, reason: &str| Cause {
             origin: Some(origin.into()),
             reason: Some(reason.into()),
-            message_type: None,
-            routing_pattern: String::new(),
+            ..Cause::default()
         };
         assert_ne!(cause("ab", "c").fingerprint(), cause("a", "bc").fingerprint());
     }

@@ -71,7 +71,9 @@ mod tests {
     fn died(deaths: &[(&'static str, &'static str)], first: &'static str) -> Message {
         let entry = |&(queue, reason): &(&'static str, &'static str)| {
             let keys = Value::Array(vec![Value::text(format!("to.{queue}"))]);
-            Value::Table([("queue", Value::text(queue)), ("reason", Value::text(reason)), ("routing-keys", keys)].into())
+            Value::Table(
+                [("queue", Value::text(queue)), ("reason", Value::text(reason)), ("routing-keys", keys)].into(),
+            )
         };
         let mut message = Message { routing_key: "dead".into(), ..Default::default() };
         message.properties.headers =

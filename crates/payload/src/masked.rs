@@ -1,94 +1,59 @@
 //! The only form of a message that is grouped, searched or shown.
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Deref};
 
-use dlqw_domain::{
-    DateTime,
-    cause::{Cause, routing_pattern},
-    mask::Masker,
-    message::{BodyKind, Message},
-    replay::{self, ReplayId},
-};
+use bytes::{Buf, BufMut};
+use dlqw_domain::{DateTime, message::BodyKind, replay::ReplayId};
 
-use crate::death;
+use crate::Framework;
 
-/// RabbitMQ's own default limit. A larger body is still listed and replayed.
-pub const LARGEST_SHOWN_BODY: usize = 16 << 20;
-
+/// In the order of the text.
 #[derive(Clone, Copy)]
-enum Part {
-    RoutingKey,
-    MessageId,
-    CorrelationId,
+pub(crate) enum Part {
     Properties,
     Headers,
     Body,
+    RoutingKey,
+    MessageId,
+    CorrelationId,
+    MessageType,
+    ExceptionType,
+    ExceptionMessage,
+    ReplayId,
 }
 
-/// Its parts share one allocation, a line each, so that a search is one scan.
-pub struct MaskedMessage {
-    text: Box<str>,
-    ends: [u32; 6],
+pub(crate) const PARTS: usize = Part::ReplayId as usize + 1;
+
+/// Its parts share one text, a line each, so that a search is one scan.
+#[derive(Clone, Copy)]
+pub struct MaskedMessage<Text = Box<str>> {
+    pub(crate) text: Text,
+    pub(crate) ends: [u32; PARTS],
+    /// Where the headers or the body hold the stack trace, as JSON. It is too long to keep twice.
+    pub(crate) trace: [u32; 2],
     pub body_kind: BodyKind,
+    /// Some or all of the body could not be decoded, so a search cannot see it.
+    pub(crate) has_hidden_body: bool,
+    /// The body's length in bytes, as the broker holds it.
     pub size: u32,
     pub failed_at: Option<DateTime>,
+    /// How often we have replayed it.
     pub attempts: u32,
-    pub replay_id: Option<Box<ReplayId>>,
+    pub framework: Option<Framework>,
+    /// How often its framework has tried it.
+    pub framework_attempts: Option<u32>,
 }
 
-impl MaskedMessage {
-    pub fn new(message: &Message, masker: &mut Masker) -> (Self, Cause) {
-        let properties = &message.properties;
-        let death = death::at_origin(message);
-        let routing_key = masker.bytes(death::original_routing_key(message));
-        let cause = Cause {
-            origin: death.as_ref().map(|death| death.queue.to_owned()),
-            reason: death.as_ref().map(|death| masker.text(death.reason).into_owned()),
-            message_type: properties.message_type.as_ref().map(|name| masker.bytes(name).into_owned()),
-            routing_pattern: routing_pattern(&routing_key),
-        };
+/// A masked message that borrows its text from stored bytes.
+pub type MaskedView<'a> = MaskedMessage<&'a str>;
 
-        let mut text = String::with_capacity(message.body.len().min(1 << 16) + 1024);
-        let mut ends = [0; 6];
-        let mut end = |part: Part, text: &mut String| {
-            ends[part as usize] = text.len() as u32;
-            text.push('\n');
-        };
-        text.push_str(&routing_key);
-        end(Part::RoutingKey, &mut text);
-        for (part, id) in [(Part::MessageId, &properties.message_id), (Part::CorrelationId, &properties.correlation_id)]
-        {
-            text.push_str(&masker.bytes(id.as_deref().unwrap_or_default()));
-            end(part, &mut text);
-        }
-        masker.properties(properties, &mut text);
-        end(Part::Properties, &mut text);
-        masker.headers(&properties.headers, &mut text);
-        end(Part::Headers, &mut text);
-        let body_kind = mask_body(&message.body, masker, &mut text);
-        end(Part::Body, &mut text);
-
-        let masked = Self {
-            text: text.as_str().into(),
-            ends,
-            body_kind,
-            size: message.body.len() as u32,
-            failed_at: death.and_then(|death| death.time),
-            attempts: replay::attempts(message),
-            replay_id: ReplayId::of(message).map(Box::new),
-        };
-        (masked, cause)
-    }
-
-    fn range(&self, part: Part) -> Range<usize> {
-        let start = (part as usize).checked_sub(1).map_or(0, |before| self.ends[before] + 1);
-        start as usize..self.ends[part as usize] as usize
-    }
-
+impl<Text: Deref<Target = str>> MaskedMessage<Text> {
     fn part(&self, part: Part) -> Option<&str> {
-        Some(&self.text[self.range(part)]).filter(|text| !text.is_empty())
+        let start = (part as usize).checked_sub(1).map_or(0, |before| self.ends[before] + 1);
+        self.text.get(start as usize..self.ends[part as usize] as usize).filter(|text| !text.is_empty())
     }
 
+    /// Every part, a line each.
     pub fn searchable(&self) -> &str {
         &self.text
     }
@@ -105,6 +70,23 @@ impl MaskedMessage {
         self.part(Part::CorrelationId)
     }
 
+    pub fn message_type(&self) -> Option<&str> {
+        self.part(Part::MessageType)
+    }
+
+    pub fn exception_type(&self) -> Option<&str> {
+        self.part(Part::ExceptionType)
+    }
+
+    pub fn exception_message(&self) -> Option<&str> {
+        self.part(Part::ExceptionMessage)
+    }
+
+    pub fn stack_trace(&self) -> Option<Cow<'_, str>> {
+        let json = self.text.get(self.trace[0] as usize..self.trace[1] as usize)?;
+        serde_json::from_str::<String>(json).ok().map(Cow::Owned)
+    }
+
     pub fn properties_json(&self) -> Option<&str> {
         self.part(Part::Properties)
     }
@@ -113,54 +95,71 @@ impl MaskedMessage {
         self.part(Part::Headers)
     }
 
+    /// Compact JSON, whatever the body's own format. Plain text is a JSON string.
     pub fn body_json(&self) -> Option<&str> {
         self.part(Part::Body)
     }
 
+    /// Whether a search cannot see all of the body.
     pub fn has_hidden_body(&self) -> bool {
-        !matches!(self.body_kind, BodyKind::Json | BodyKind::Empty)
+        self.has_hidden_body
     }
-}
 
-fn mask_body(body: &[u8], masker: &mut Masker, out: &mut String) -> BodyKind {
-    if body.is_empty() {
-        return BodyKind::Empty;
+    /// The replay that last sent it.
+    pub fn replay_id(&self) -> Option<ReplayId> {
+        let (plan, item) = self.part(Part::ReplayId)?.split_once('.')?;
+        Some(ReplayId { plan: plan.parse().ok()?, item: item.parse().ok()? })
     }
-    if body.len() > LARGEST_SHOWN_BODY {
-        return BodyKind::TooLarge;
-    }
-    // .NET writes a byte-order mark before its JSON.
-    match str::from_utf8(body).map(|text| text.trim_start_matches('\u{feff}')) {
-        Ok(text) if masker.json(text, out) => BodyKind::Json,
-        Ok(text) if text.trim_start().starts_with(['{', '[']) => BodyKind::BrokenJson,
-        Ok(text) if !text.contains('\0') => BodyKind::Text,
-        _ => BodyKind::Binary,
-    }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_kind_of_body_is_listed_and_none_leaks() {
-        let cases: [(&[u8], _); 6] = [
-            (b"", BodyKind::Empty),
-            (b"\xef\xbb\xbf{\"token\":\"hunter2\"}", BodyKind::Json),
-            (b"{\"token\":\"hunter2", BodyKind::BrokenJson),
-            (b"hunter2", BodyKind::Text),
-            (b"\xffhunter2", BodyKind::Binary),
-            (b"\0hunter2", BodyKind::Binary),
-        ];
-        for (body, kind) in cases {
-            let mut message = Message { body: body.into(), routing_key: "key".into(), ..Default::default() };
-            message.properties.correlation_id = Some([0xff, 0x01].as_slice().into());
-            let (masked, _) = MaskedMessage::new(&message, &mut Masker::default());
-            assert_eq!(masked.body_kind, kind);
-            assert_eq!(masked.body_json(), (kind == BodyKind::Json).then_some(r#"{"token":"[masked]"}"#));
-            assert_eq!((masked.routing_key(), masked.message_id()), ("key", None));
-            assert_eq!(masked.correlation_id(), Some("0xff01"));
-            assert!(!masked.searchable().contains("hunter2"));
+    pub fn view(&self) -> MaskedView<'_> {
+        let Self { ends, trace, body_kind, has_hidden_body, size, failed_at, attempts, framework, .. } = *self;
+        let (text, framework_attempts) = (&*self.text, self.framework_attempts);
+        MaskedView {
+            text,
+            ends,
+            trace,
+            body_kind,
+            has_hidden_body,
+            size,
+            failed_at,
+            attempts,
+            framework,
+            framework_attempts,
         }
+    }
+
+    /// Appends a head of [`MaskedView::HEAD`] bytes, then the searchable text. The form is for memory, not for disk.
+    pub fn write_to(&self, out: &mut Vec<u8>) {
+        let counts = [self.size, self.attempts, self.framework_attempts.unwrap_or(u32::MAX)];
+        self.ends.iter().chain(&self.trace).chain(&counts).for_each(|number| out.put_u32_le(*number));
+        out.put_i64_le(self.failed_at.map_or(i64::MIN, |time| time.timestamp_millis()));
+        out.put_u8(self.body_kind as u8);
+        out.put_u8(self.has_hidden_body.into());
+        out.put_u8(self.framework.map_or(u8::MAX, |framework| framework as u8));
+        out.put_slice(self.text.as_bytes());
+    }
+}
+
+impl<'a> MaskedView<'a> {
+    pub const HEAD: usize = (PARTS + 5) * 4 + 8 + 3;
+
+    /// Reads the message that [`MaskedMessage::write_to`] put at the start of `bytes`, and gives what follows it.
+    pub fn read(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
+        let (mut head, rest) = bytes.split_at_checked(Self::HEAD)?;
+        let ends: [u32; PARTS] = std::array::from_fn(|_| head.get_u32_le());
+        let (text, rest) = rest.split_at_checked(ends[PARTS - 1] as usize + 1)?;
+        let view = Self {
+            text: simdutf8::basic::from_utf8(text).ok()?,
+            ends,
+            trace: [head.get_u32_le(), head.get_u32_le()],
+            size: head.get_u32_le(),
+            attempts: head.get_u32_le(),
+            framework_attempts: Some(head.get_u32_le()).filter(|count| *count != u32::MAX),
+            failed_at: DateTime::from_timestamp_millis(head.get_i64_le()),
+            body_kind: *BodyKind::ALL.get(usize::from(head.get_u8()))?,
+            has_hidden_body: head.get_u8() != 0,
+            framework: Framework::ALL.get(usize::from(head.get_u8())).copied(),
+        };
+        Some((view, rest))
     }
 }

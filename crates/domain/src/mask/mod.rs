@@ -2,8 +2,13 @@
 
 mod json;
 mod keys;
+mod path;
+mod rules;
 mod table;
 mod text;
+
+pub use path::{BadPath, JsonPath, Step};
+pub use rules::MaskRules;
 
 pub const MASKED: &str = "[masked]";
 
@@ -13,6 +18,14 @@ pub struct Masker {
     known_keys: foldhash::HashMap<Box<str>, bool>,
     /// How many strings deep the JSON being masked was packed.
     packing: u8,
+}
+
+impl Masker {
+    pub fn new(rules: &MaskRules) -> Self {
+        let exempt = rules.exempt_keys.iter().map(|key| (key.as_str().into(), false));
+        let added = rules.mask_keys.iter().map(|key| (key.as_str().into(), true));
+        Self { known_keys: exempt.chain(added).collect(), packing: 0 }
+    }
 }
 
 fn push_quoted(out: &mut String, text: &str) {

@@ -9,8 +9,36 @@ pub use value::{Table, Value};
 use bytes::Bytes;
 
 crate::word_enum! {
-    /// Only a JSON body can be masked, so only a JSON body is shown.
-    pub enum BodyKind { Json, Empty, BrokenJson, Text, Binary, TooLarge }
+    /// What a body holds, once any compression is undone. Whatever can be decoded is shown as masked JSON.
+    pub enum BodyKind {
+        Json, Empty, BrokenJson, Text, Xml, Form, MessagePack, Cbor, Protobuf, Php,
+        Binary, Pickle, JavaObject, Encrypted, Compressed, TooLarge, TooDeep,
+    }
+}
+
+impl BodyKind {
+    /// For people: "2 kB of ...".
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Json => "JSON",
+            Self::Empty => "nothing",
+            Self::BrokenJson => "broken JSON",
+            Self::Text => "text",
+            Self::Xml => "XML",
+            Self::Form => "form data",
+            Self::MessagePack => "MessagePack",
+            Self::Cbor => "CBOR",
+            Self::Protobuf => "protobuf",
+            Self::Php => "serialized PHP",
+            Self::Binary => "binary data",
+            Self::Pickle => "pickled Python",
+            Self::JavaObject => "serialized Java",
+            Self::Encrypted => "encrypted data",
+            Self::Compressed => "compressed data that cannot be opened",
+            Self::TooLarge => "data too large to decode",
+            Self::TooDeep => "data nested too deep to decode",
+        }
+    }
 }
 
 /// Has no `Debug`, so that it cannot reach a log by accident.
