@@ -9,12 +9,17 @@ use crate::{DateTime, cause::Fingerprint};
 #[serde(default, deny_unknown_fields)]
 pub struct Selection {
     pub causes: Vec<Fingerprint>,
-    /// Found anywhere in the masked body, headers, properties or routing key, in any letter case.
+    /// Text to find anywhere in the masked message, in any letter case, or an expression such as
+    /// `$currency = JPY and not "timed out"`.
     pub search: Option<String>,
     /// Facet values, as a summary lists them.
     pub origins: Vec<String>,
     pub reasons: Vec<String>,
     pub routing_keys: Vec<String>,
+    pub message_types: Vec<String>,
+    pub exception_types: Vec<String>,
+    /// Groups picked from regroupings. Unlike the other lists, each entry narrows the selection further.
+    pub groups: Vec<GroupChoice>,
     /// Failed at or after this time.
     pub since: Option<DateTime>,
     /// Failed before this time.
@@ -23,4 +28,14 @@ pub struct Selection {
     pub positions: Vec<u32>,
     /// Of those that match, only this many from the head of the queue.
     pub first: Option<u32>,
+}
+
+/// Some groups of one regrouping: its `by` and `merge_similar`, and the keys that it listed.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GroupChoice {
+    pub by: Vec<String>,
+    #[serde(default)]
+    pub merge_similar: bool,
+    pub keys: Vec<String>,
 }
