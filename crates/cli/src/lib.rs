@@ -1,0 +1,10 @@
+//! A typed client for the DLQ Workbench HTTP API, used by `dlqw`, the tests and the benchmarks.
+
+mod client;
+mod error;
+mod routes;
+mod waiting;
+
+pub use client::Client;
+pub use error::{Error, Result};
+pub use waiting::is_at_rest;
