@@ -1,0 +1,122 @@
+use std::net::SocketAddr;
+
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{
+        TcpListener, TcpStream,
+        tcp::{ReadHalf, WriteHalf},
+    },
+    sync::watch,
+    task::{JoinHandle, JoinSet},
+};
+use url::Url;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Mode {
+    #[default]
+    Open,
+    Stalled,
+    StalledFrom(&'static str),
+}
+
+#[derive(Clone, Copy, Default)]
+struct State {
+    mode: Mode,
+    refusing: bool,
+    /// A count, so that a connection cannot miss a cut that is restored at once.
+    cuts: u32,
+    caught: bool,
+}
+
+/// A loopback TCP proxy in front of one of the test's own services.
+pub struct Proxy {
+    /// The service's URL, leading through the proxy.
+    pub url: String,
+    state: watch::Sender<State>,
+    listener: JoinHandle<()>,
+}
+
+impl Proxy {
+    pub async fn before(service: &str) -> Self {
+        let mut url = Url::parse(service).unwrap();
+        let upstream = url.socket_addrs(|| None).unwrap()[0];
+        let socket = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        url.set_host(Some("127.0.0.1")).unwrap();
+        url.set_port(Some(socket.local_addr().unwrap().port())).unwrap();
+        let state = watch::Sender::new(State::default());
+        let listener = tokio::spawn(accept(socket, upstream, state.clone()));
+        Self { url: url.into(), state, listener }
+    }
+
+    /// Closes every connection, and each new one until restored. What was held back is lost.
+    pub fn cut(&self) {
+        self.state.send_modify(|state| (state.refusing, state.cuts) = (true, state.cuts + 1));
+    }
+
+    /// Keeps connections open, and holds back all that is sent either way.
+    pub fn stall(&self) {
+        self.state.send_modify(|state| state.mode = Mode::Stalled);
+    }
+
+    /// Holds back what a client sends, starting with the first read that holds `text`. Other connections go on.
+    pub fn stall_from(&self, text: &'static str) {
+        self.state.send_modify(|state| state.mode = Mode::StalledFrom(text));
+    }
+
+    /// Waits until some client's bytes are being held back.
+    pub async fn caught(&self) {
+        crate::until("the proxy to hold something back", async || self.state.borrow().caught).await;
+    }
+
+    pub fn restore(&self) {
+        self.state.send_modify(|state| *state = State { cuts: state.cuts, ..State::default() });
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.listener.abort();
+    }
+}
+
+async fn accept(socket: TcpListener, upstream: SocketAddr, state: watch::Sender<State>) {
+    let mut connections = JoinSet::new();
+    while let Ok((client, _)) = socket.accept().await {
+        let State { refusing, cuts, .. } = *state.borrow();
+        if !refusing {
+            connections.spawn(relay(client, upstream, state.clone(), cuts));
+        }
+    }
+}
+
+async fn relay(mut client: TcpStream, upstream: SocketAddr, state: watch::Sender<State>, cuts: u32) -> Option<()> {
+    let mut service = TcpStream::connect(upstream).await.ok()?;
+    client.set_nodelay(true).and(service.set_nodelay(true)).ok()?;
+    let ((from_client, to_client), (from_service, to_service)) = (client.split(), service.split());
+    let mut changes = state.subscribe();
+    tokio::select! {
+        biased;
+        _ = changes.wait_for(|state| state.cuts != cuts) => None,
+        _ = pump(from_client, to_service, &state, true) => None,
+        _ = pump(from_service, to_client, &state, false) => None,
+    }
+}
+
+async fn pump(mut from: ReadHalf<'_>, mut to: WriteHalf<'_>, state: &watch::Sender<State>, client: bool) -> Option<()> {
+    let mut buffer = vec![0; 64 * 1024];
+    loop {
+        let length = from.read(&mut buffer).await.ok().filter(|&length| length > 0)?;
+        let bytes = &buffer[..length];
+        let mode = state.borrow().mode;
+        let held = match mode {
+            Mode::Open => false,
+            Mode::Stalled => true,
+            Mode::StalledFrom(text) => client && String::from_utf8_lossy(bytes).contains(text),
+        };
+        if held {
+            state.send_modify(|state| state.caught |= client);
+            state.subscribe().wait_for(|state| state.mode == Mode::Open).await.ok()?;
+        }
+        to.write_all(bytes).await.ok()?;
+    }
+}
