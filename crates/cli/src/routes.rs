@@ -2,10 +2,13 @@
 
 use dlqw_api::*;
 use dlqw_domain::{
+    cause::QueueOptions,
     id::{InspectionId, PlanId, TokenId},
+    mask::MaskRules,
     plan::{Rate, Settings},
     selection::Selection,
 };
+use reqwest::Method;
 
 use crate::{Client, Result};
 
@@ -70,6 +73,15 @@ impl Client {
     pub async fn queues(&self, connection: &str) -> Result<Discovery> {
         self.get(&["connections", connection, "queues"]).await
     }
+
+    pub async fn queue_options(&self, connection: &str, queue: &str) -> Result<QueueOptions> {
+        self.find(&["connections", connection, "queue-options"], &QueueQuery { queue: queue.into() }).await
+    }
+
+    pub async fn set_queue_options(&self, connection: &str, queue: &str, to: &QueueOptions) -> Result<QueueOptions> {
+        let request = self.request(Method::PUT, &["connections", connection, "queue-options"]);
+        self.answer(request.query(&QueueQuery { queue: queue.into() }).json(to)).await
+    }
 }
 
 /// Inspections.
@@ -90,12 +102,28 @@ impl Client {
         self.post(&["inspections", id.as_str(), "summary"], selection).await
     }
 
+    pub async fn groups(&self, id: &InspectionId, query: &GroupQuery) -> Result<Grouping> {
+        self.post(&["inspections", id.as_str(), "groups"], query).await
+    }
+
+    pub async fn contrast(&self, id: &InspectionId, selection: &Selection) -> Result<Contrast> {
+        self.post(&["inspections", id.as_str(), "contrast"], selection).await
+    }
+
+    pub async fn fields(&self, id: &InspectionId, selection: &Selection) -> Result<FieldHints> {
+        self.post(&["inspections", id.as_str(), "fields"], selection).await
+    }
+
     pub async fn messages(&self, id: &InspectionId, query: &MessageQuery) -> Result<MessagePage> {
         self.post(&["inspections", id.as_str(), "messages"], query).await
     }
 
     pub async fn message(&self, id: &InspectionId, position: u32) -> Result<MessageView> {
         self.get(&["inspections", id.as_str(), "messages", &position.to_string()]).await
+    }
+
+    pub async fn reveal(&self, id: &InspectionId, position: u32) -> Result<RevealedMessage> {
+        self.trigger(&["inspections", id.as_str(), "messages", &position.to_string(), "reveal"]).await
     }
 }
 
@@ -162,6 +190,18 @@ impl Client {
 
     pub async fn pause_all(&self, paused: bool) -> Result<Status> {
         self.put(&["status", "paused"], &PauseAll { paused }).await
+    }
+
+    pub async fn masking(&self) -> Result<MaskRules> {
+        self.get(&["masking"]).await
+    }
+
+    pub async fn set_masking(&self, rules: &MaskRules) -> Result<MaskRules> {
+        self.put(&["masking"], rules).await
+    }
+
+    pub async fn preview_masking(&self, sample: &MaskSample) -> Result<MaskPreview> {
+        self.post(&["masking", "preview"], sample).await
     }
 
     pub async fn audit(&self, query: &AuditQuery) -> Result<AuditPage> {
