@@ -42,3 +42,12 @@ pub struct Queue {
 pub struct Discovery {
     pub queues: Vec<Queue>,
 }
+
+/// The query of `GET /connections/{name}/queue-options` and of `PUT` (operator) to the same path. Both give the
+/// queue's [`QueueOptions`](dlqw_domain::cause::QueueOptions), which apply from its next inspection.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct QueueQuery {
+    pub queue: String,
+}
