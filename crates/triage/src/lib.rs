@@ -1,0 +1,22 @@
+//! The one search and grouping engine: a masked snapshot of a source, in memory. Nothing here does I/O.
+//!
+//! An [`Intake`] is the only way into a [`Snapshot`], and it masks each message first. No query can tell anything
+//! about a masked value, because the snapshot never held it.
+
+mod census;
+mod field;
+mod freeze;
+mod intake;
+mod page;
+mod recent;
+mod regroup;
+mod sample;
+mod search;
+mod select;
+mod snapshot;
+mod store;
+mod summary;
+mod text;
+
+pub use intake::Intake;
+pub use snapshot::Snapshot;

@@ -1,0 +1,144 @@
+//! Consecutive messages: a small fixed row for each, and their masked text compressed together.
+
+use std::ops::Range;
+
+use dlqw_domain::message::MessageHash;
+use dlqw_payload::MaskedView;
+use zstd::bulk::{Compressor, Decompressor};
+
+/// Larger blocks compress better, but showing one message costs opening its whole block.
+const BLOCK_BYTES: usize = 128 << 10;
+/// The fastest level that still codes literals, which halves ids in hex.
+const COMPRESSION_LEVEL: i32 = 1;
+
+/// Milliseconds since 1970.
+pub type Millis = i64;
+
+/// What summaries and filters need, so that they open no text.
+#[derive(Clone, Copy)]
+pub struct Row {
+    pub hash: MessageHash,
+    /// Meaningless unless `is_dated`. An `Option` would cost eight more bytes a message.
+    time: Millis,
+    is_dated: bool,
+    pub has_hidden_body: bool,
+    pub cause: u32,
+    pub routing_key: u32,
+    pub size: u32,
+    pub attempts: u32,
+    pub text_bytes: u32,
+}
+
+impl Row {
+    pub fn new(message: MaskedView, hash: MessageHash, cause: u32, routing_key: u32) -> Self {
+        Self {
+            hash,
+            time: message.failed_at.map_or(0, |time| time.timestamp_millis()),
+            is_dated: message.failed_at.is_some(),
+            has_hidden_body: message.has_hidden_body(),
+            cause,
+            routing_key,
+            size: message.size,
+            attempts: message.attempts,
+            text_bytes: 0,
+        }
+    }
+
+    pub fn failed_at(&self) -> Option<Millis> {
+        self.is_dated.then_some(self.time)
+    }
+}
+
+pub struct Block {
+    /// The index of its first row in the snapshot.
+    pub first: usize,
+    pub rows: Box<[Row]>,
+    text: Box<[u8]>,
+    is_compressed: bool,
+}
+
+impl Block {
+    pub fn range(&self) -> Range<usize> {
+        self.first..self.first + self.rows.len()
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        size_of::<Self>() + size_of_val(&*self.rows) + self.text.len()
+    }
+}
+
+/// The block that is still being filled.
+#[derive(Default)]
+pub struct OpenBlock {
+    first: usize,
+    rows: Vec<Row>,
+    text: Vec<u8>,
+    compressor: Option<Compressor<'static>>,
+}
+
+impl OpenBlock {
+    /// A message larger than a block gets one to itself, so that its neighbours stay cheap to show.
+    pub fn has_room_for(&self, message: MaskedView) -> bool {
+        self.text.len() + message.searchable().len() <= BLOCK_BYTES
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.text.len() >= BLOCK_BYTES
+    }
+
+    pub fn push(&mut self, row: Row, message: MaskedView) {
+        let start = self.text.len();
+        message.write_to(&mut self.text);
+        self.rows.push(Row { text_bytes: (self.text.len() - start) as u32, ..row });
+    }
+
+    /// A copy for queries to read until the block is sealed.
+    pub fn draft(&self) -> Option<Block> {
+        (!self.rows.is_empty()).then(|| self.block(&self.text, false))
+    }
+
+    pub fn seal(&mut self) -> Option<Block> {
+        if self.rows.is_empty() {
+            return None;
+        }
+        if self.compressor.is_none() {
+            self.compressor = Compressor::new(COMPRESSION_LEVEL).ok();
+        }
+        let compressed = self.compressor.as_mut().and_then(|compressor| compressor.compress(&self.text).ok());
+        let block = self.block(compressed.as_ref().unwrap_or(&self.text), compressed.is_some());
+        self.first += self.rows.len();
+        self.rows.clear();
+        self.text.clear();
+        self.text.shrink_to(2 * BLOCK_BYTES);
+        Some(block)
+    }
+
+    /// Gives back the working memory of a block that has been sealed.
+    pub fn release(&mut self) {
+        *self = Self { first: self.first, ..Self::default() };
+    }
+
+    fn block(&self, text: &[u8], is_compressed: bool) -> Block {
+        Block { first: self.first, rows: self.rows.as_slice().into(), text: text.into(), is_compressed }
+    }
+}
+
+/// One thread's working memory for opening blocks.
+#[derive(Default)]
+pub struct Opener {
+    decompressor: Decompressor<'static>,
+    text: Vec<u8>,
+}
+
+impl Opener {
+    /// The stored form of each message in turn.
+    pub fn open<'a>(&'a mut self, block: &'a Block) -> &'a [u8] {
+        if !block.is_compressed {
+            return &block.text;
+        }
+        self.text.clear();
+        self.text.reserve(block.rows.iter().map(|row| row.text_bytes as usize).sum());
+        self.decompressor.decompress_to_buffer(&block.text, &mut self.text).expect("we compressed this block");
+        &self.text
+    }
+}
