@@ -6,6 +6,7 @@
 
 mod app;
 mod broker;
+mod browser_session;
 mod database;
 mod process;
 mod proxy;
@@ -14,11 +15,12 @@ mod wait;
 mod workflow;
 
 pub use app::{App, AppBuilder, CONNECTION, PASSWORD};
-pub use broker::{Broker, Consumer, DLQ, Letter, ORDERS, Received, Reply, numbered, numbers, table};
+pub use broker::{Broker, Consumer, DLQ, Letter, ORDERS, Received, Reply, numbered, numbers, span, table};
+pub use browser_session::BrowserSession;
 pub use database::Database;
 pub use nix::sys::signal::Signal;
 pub use process::{Process, command, die_with_test};
-pub use proxy::Proxy;
+pub use proxy::{Proxy, Recording};
 pub use services::{http, setting};
 pub use wait::{eventually, in_time, until};
-pub use workflow::{Refusal, at_rate, finding, full_speed};
+pub use workflow::{Refusal, at_rate, finding, full_speed, item_numbers};

@@ -19,13 +19,20 @@ enum Mode {
     StalledFrom(&'static str),
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct State {
     mode: Mode,
     refusing: bool,
     /// A count, so that a connection cannot miss a cut that is restored at once.
     cuts: u32,
     caught: bool,
+    recording: Option<Recording>,
+}
+
+#[derive(Clone, Default)]
+pub struct Recording {
+    pub requests: Vec<u8>,
+    pub replies: Vec<u8>,
 }
 
 /// A loopback TCP proxy in front of one of the test's own services.
@@ -69,7 +76,16 @@ impl Proxy {
     }
 
     pub fn restore(&self) {
-        self.state.send_modify(|state| *state = State { cuts: state.cuts, ..State::default() });
+        self.state.send_modify(|state| (state.mode, state.refusing, state.caught) = (Mode::Open, false, false));
+    }
+
+    /// Keeps all that passes from now on.
+    pub fn record(&self) {
+        self.state.send_modify(|state| state.recording = Some(Recording::default()));
+    }
+
+    pub fn recording(&self) -> Recording {
+        self.state.borrow().recording.clone().expect("the proxy was not asked to record")
     }
 }
 
@@ -117,6 +133,12 @@ async fn pump(mut from: ReadHalf<'_>, mut to: WriteHalf<'_>, state: &watch::Send
             state.send_modify(|state| state.caught |= client);
             state.subscribe().wait_for(|state| state.mode == Mode::Open).await.ok()?;
         }
+        state.send_if_modified(|state| {
+            if let Some(Recording { requests, replies }) = &mut state.recording {
+                if client { requests } else { replies }.extend_from_slice(bytes);
+            }
+            false
+        });
         to.write_all(bytes).await.ok()?;
     }
 }

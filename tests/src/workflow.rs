@@ -30,6 +30,12 @@ pub fn finding(plan: &Plan, code: FindingCode) -> &Finding {
     found.unwrap_or_else(|| panic!("no {code} among {findings:#?}"))
 }
 
+/// The numbers of the [`crate::Letter`]s that these items stand for.
+pub fn item_numbers(items: &[PlanItem]) -> Vec<u64> {
+    let number = |item: &PlanItem| item.message_id.as_ref()?.strip_prefix("m-")?.parse().ok();
+    items.iter().map(|item| number(item).unwrap()).collect()
+}
+
 pub trait Refusal {
     /// The problem that the server answered with, which must have this HTTP status.
     fn refused(self, status: u16) -> Problem;
@@ -139,6 +145,24 @@ impl App {
     pub async fn completed(&self, plan: &Plan) -> Plan {
         let plan = self.at_rest(plan).await;
         assert_eq!((plan.state, plan.tally.done), (PlanState::Completed, plan.count), "{plan:#?}");
+        plan
+    }
+
+    /// Waits until the plan has sent at least `count`. It must still be running then.
+    pub async fn has_sent(&self, plan: &Plan, count: u64) -> Plan {
+        let plan = self.plan_when(plan, "sends", |plan| plan.tally.done >= count || is_at_rest(plan)).await;
+        assert_eq!(plan.state, PlanState::Running, "{plan:#?}");
+        plan
+    }
+
+    /// Lifts the rate limit, and waits until every message has been sent.
+    pub async fn hurry(&self, plan: &Plan) -> Plan {
+        self.completed(&self.operator.change_rate(&plan.id, Rate(None)).await.unwrap()).await
+    }
+
+    pub async fn cancel(&self, plan: &Plan) -> Plan {
+        let plan = self.at_rest(&self.operator.cancel(&plan.id).await.unwrap()).await;
+        assert_eq!(plan.state, PlanState::Cancelled, "{plan:#?}");
         plan
     }
 

@@ -121,6 +121,10 @@ impl Client {
     pub async fn message(&self, id: &InspectionId, position: u32) -> Result<MessageView> {
         self.get(&["inspections", id.as_str(), "messages", &position.to_string()]).await
     }
+
+    pub async fn reveal(&self, id: &InspectionId, position: u32) -> Result<RevealedMessage> {
+        self.trigger(&["inspections", id.as_str(), "messages", &position.to_string(), "reveal"]).await
+    }
 }
 
 /// Plans.
@@ -194,6 +198,10 @@ impl Client {
 
     pub async fn set_masking(&self, rules: &MaskRules) -> Result<MaskRules> {
         self.put(&["masking"], rules).await
+    }
+
+    pub async fn preview_masking(&self, sample: &MaskSample) -> Result<MaskPreview> {
+        self.post(&["masking", "preview"], sample).await
     }
 
     pub async fn audit(&self, query: &AuditQuery) -> Result<AuditPage> {

@@ -80,6 +80,11 @@ pub fn numbers(messages: &[Received]) -> Vec<u64> {
     messages.iter().map(Received::number).collect()
 }
 
+/// To compare with [`numbers`].
+pub fn span(range: std::ops::Range<u64>) -> Vec<u64> {
+    range.collect()
+}
+
 /// A JSON object as AMQP arguments or headers.
 pub fn table(object: Value) -> FieldTable {
     let Value::Object(entries) = object else { panic!("{object} is not an object") };

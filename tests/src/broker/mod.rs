@@ -5,7 +5,7 @@ mod letter;
 mod traffic;
 
 pub use consumer::{Consumer, Reply};
-pub use letter::{Letter, Received, numbered, numbers, table};
+pub use letter::{Letter, Received, numbered, numbers, span, table};
 
 use std::{collections::HashMap, sync::Mutex};
 
@@ -158,6 +158,12 @@ impl Broker {
     pub async fn declare_orders(&self, dlq_arguments: Value) {
         self.declare(DLQ, dlq_arguments).await;
         self.declare_source(ORDERS, DLQ, json!({})).await;
+    }
+
+    /// Replaces [`ORDERS`] with an empty queue that has these arguments.
+    pub async fn redeclare_orders(&self, arguments: Value) {
+        self.delete(ORDERS).await;
+        self.declare_source(ORDERS, DLQ, arguments).await;
     }
 
     /// Makes real dead letters: publishes to a queue of [`Self::declare_source`], and rejects them there.

@@ -3,7 +3,7 @@
 use futures_util::StreamExt;
 use lapin::{Channel, options::*, types::FieldTable};
 
-use super::{Broker, Letter, Received};
+use super::{Broker, Letter, Received, numbers};
 use crate::{in_time, wait::settle};
 
 impl Broker {
@@ -52,6 +52,29 @@ impl Broker {
         let taken = in_time(&format!("{count} messages from {queue}"), taken).await;
         channel.close(200, "".into()).await.unwrap();
         taken
+    }
+
+    /// Empties the queue, which must hold exactly these numbers, in this order.
+    pub async fn expect(&self, queue: &str, expected: impl IntoIterator<Item = u64>) {
+        let expected = Vec::from_iter(expected);
+        assert_eq!(numbers(&self.take(queue, expected.len() as u64).await), expected, "in {queue}");
+    }
+
+    /// Empties the queue, which must hold exactly these numbers, in any order.
+    pub async fn expect_unordered(&self, queue: &str, expected: std::ops::Range<u64>) {
+        let mut found = numbers(&self.take(queue, expected.end - expected.start).await);
+        found.sort();
+        assert_eq!(found, Vec::from_iter(expected), "in {queue}");
+    }
+
+    /// The first message, which stays in the queue. On a quorum queue this spends a delivery.
+    pub async fn peek(&self, queue: &str) -> Received {
+        let channel = self.channel().await;
+        let got = channel.basic_get(queue.into(), BasicGetOptions::default()).await.unwrap();
+        let got = got.unwrap_or_else(|| panic!("{queue} is empty"));
+        channel.close(200, "".into()).await.unwrap();
+        self.wait_for_depth(queue, u64::from(got.message_count) + 1).await;
+        Received::from(&got.delivery)
     }
 
     /// Messages ready for delivery; held ones do not count.

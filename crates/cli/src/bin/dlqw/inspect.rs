@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::{
     output::{Output, Page, json_lines, note, or_dash},
     source::{Filters, Source},
-    values::{show_time, sparkline},
+    values::{number, show_time, sparkline},
 };
 
 const MESSAGES_A_REQUEST: u32 = 1000;
@@ -175,5 +175,22 @@ impl Messages {
             query.offset += page.messages.len() as u32;
         }
         Ok(())
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = "Each line of `dlqw messages` names its inspection and position.
+
+Example:
+  dlqw reveal ins_7h2k9m4qx0za 17")]
+pub struct Reveal {
+    inspection: InspectionId,
+    #[arg(value_parser = number::<u32>)]
+    position: u32,
+}
+
+impl Reveal {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        json_lines([client.reveal(&self.inspection, self.position).await?])
     }
 }

@@ -62,6 +62,8 @@ enum Command {
     Inspect(inspect::Inspect),
     /// Print a queue's masked messages, one JSON object a line
     Messages(inspect::Messages),
+    /// Print one message unmasked, as JSON (admin; audited)
+    Reveal(inspect::Reveal),
     /// Create, check, approve, run and follow replays
     #[command(subcommand, alias = "plans")]
     Plan(plan::Command),
@@ -112,6 +114,7 @@ async fn run(arguments: Arguments, output: Output) -> Result<Exit> {
         Command::Queues { connection } => connection::queues(&client()?, output, &connection).await,
         Command::Inspect(command) => command.run(&client()?, output).await,
         Command::Messages(command) => command.run(&client()?, output).await,
+        Command::Reveal(command) => command.run(&client()?).await,
         Command::Plan(command) => return command.run(&client()?, output).await,
         Command::Status => status::show(&client()?, output).await,
         Command::PauseAll => status::pause_all(&client()?, output, true).await,
