@@ -10,6 +10,9 @@ use std::{
 
 use parking_lot::Mutex;
 
+/// A scan with a million distinct values weighs about 25 MB. Older ones go rather than add up past this.
+const KEPT_BYTES: usize = 32 << 20;
+
 pub trait Footprint {
     fn memory_bytes(&self) -> usize;
 }
@@ -46,7 +49,13 @@ impl<Key: PartialEq, Scan: Default + Footprint, const KEPT: usize> Recent<Key, S
         let place = slots.iter().position(|(known, _)| *known == key);
         let slot = place.and_then(|place| slots.remove(place)).map(|(_, slot)| slot).unwrap_or_default();
         slots.push_front((key, Arc::clone(&slot)));
-        slots.truncate(KEPT);
+        let mut bytes = 0;
+        let light = slots.iter().take(KEPT).take_while(|(_, slot)| {
+            bytes += slot.bytes.load(Relaxed);
+            bytes <= KEPT_BYTES
+        });
+        let kept = light.count().max(1);
+        slots.truncate(kept);
         slot
     }
 

@@ -4,8 +4,9 @@ use dlqw_domain::mask::Step;
 
 use super::{Value, Visit, json};
 
-/// Each level reads its part of the text again, so depth must be bounded for time as well as for stack.
-const DEEPEST: usize = 40;
+/// More than a body can have, with room for JSON packed in its strings. Each level costs stack, and reads its part
+/// of the text again.
+const DEEPEST: usize = 160;
 
 /// Visits each value at the path, and says whether there was any. An array stands for each of its elements.
 pub fn visit_path(json: &str, steps: &[Step], visit: Visit) -> bool {
@@ -37,10 +38,7 @@ impl Walk<'_> {
             }
             (Some(b'['), [Step::Index(index), rest @ ..]) => self.each(json::children(json).nth(*index), rest),
             (Some(b'['), [Step::AnyIndex | Step::AnyKey, rest @ ..]) => self.each(json::children(json), rest),
-            (Some(b'['), [Step::Key(key), rest @ ..]) => {
-                self.each(json::children(json), steps)
-                    || key.parse().is_ok_and(|index| self.each(json::children(json).nth(index), rest))
-            }
+            (Some(b'['), [Step::Key(_), ..]) => self.each(json::children(json), steps),
             (Some(b'{'), [Step::AnyKey, rest @ ..]) => self.each(json::entries(json).map(|(_, value)| value), rest),
             (Some(b'{'), [Step::Key(_), ..]) => self.enter(json, steps),
             _ => json::unpack(json).is_some_and(|packed| self.descend(&packed, steps)),

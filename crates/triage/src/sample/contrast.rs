@@ -37,7 +37,7 @@ impl Snapshot {
         let (mut distinctions, mut from_envelope): (Vec<_>, Vec<_>) =
             sides.by_value().partition(|distinction| distinction.field.starts_with('$'));
         keep_best(&mut from_envelope, MOST_FROM_ENVELOPE);
-        let mut missing = sides.by_absence().collect();
+        let mut missing = outermost(sides.by_absence());
         keep_best(&mut missing, MOST_MISSING);
         distinctions.extend(from_envelope.into_iter().chain(missing));
         keep_best(&mut distinctions, MOST_DISTINCTIONS);
@@ -55,7 +55,17 @@ fn facts_beyond_cause(record: &Record) -> Facts {
     facts
 }
 
-/// The widest gap first; among equals, the body before the envelope, and a parent before its children.
+/// Where `$address` is missing, it says nothing more that `$address.city` is. Parents come first.
+fn outermost(missing: impl Iterator<Item = Distinction>) -> Vec<Distinction> {
+    let mut fields = foldhash::HashSet::default();
+    let is_outermost = |found: &Distinction| {
+        fields.insert(found.field.clone());
+        !found.field.match_indices(['.', '[']).any(|(end, _)| fields.contains(&found.field[..end]))
+    };
+    missing.filter(is_outermost).collect()
+}
+
+/// The widest gap first; among equals, the body before the envelope, and shallow fields before deep ones.
 fn keep_best(distinctions: &mut Vec<Distinction>, most: usize) {
     distinctions.sort_by_key(|found| {
         let gap = found.percent_here - found.percent_elsewhere;

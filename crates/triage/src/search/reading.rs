@@ -29,9 +29,9 @@ pub fn read(tokens: &mut [Token]) -> Reading {
         || (tokens.len() > 1 && tokens.iter().any(|token| is_operator(token) && is_capitals(token)))
         || any_pair(|left, right| is_operator(left) && is_comparison(right))
         || any_pair(|left, right| is_comparison(left) && is_operator(right));
-    let has_phrase = any_pair(|left, right| left.kind == Kind::Word && right.kind == Kind::Word);
+    let is_sentence = tokens.iter().filter(|token| token.kind == Kind::Word).count() > 1;
     match (is_surely_expression, tokens.iter().any(is_comparison)) {
-        (false, true) if has_phrase => Reading::Either,
+        (false, true) if is_sentence => Reading::Either,
         (false, false) if !is_word_list(tokens) => Reading::Text,
         _ => Reading::Expression,
     }
@@ -52,7 +52,7 @@ fn is_capitals(token: &Token) -> bool {
 fn is_negation(tokens: &[Token], index: usize) -> bool {
     let previous = index.checked_sub(1).map(|before| &tokens[before].kind);
     let follows_operator = matches!(previous, Some(Kind::And | Kind::Or | Kind::Not));
-    match tokens.get(index + 1) {
+    match tokens[index..].iter().find(|token| token.kind != Kind::Not) {
         Some(next) if matches!(next.kind, Kind::Comparison(_) | Kind::Quoted(_) | Kind::Open) => true,
         // `404 NOT FOUND`, `NOT NULL constraint failed`.
         Some(next) if is_capitals(&tokens[index]) => follows_operator || !(is_capitals(next) && next.text.len() > 3),
