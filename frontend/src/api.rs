@@ -1,0 +1,129 @@
+//! Calls to the server's API.
+
+use std::marker::PhantomData;
+
+use dlqw_api::{CSRF_HEADER, Problem, ProblemKind};
+use leptos::{
+    prelude::window,
+    wasm_bindgen::{JsCast, JsValue},
+};
+use serde::{Serialize, de::DeserializeOwned};
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{AbortSignal, Headers, RequestInit, Response};
+
+use crate::{route, session};
+
+const GET_TIMEOUT_MS: u32 = 30_000;
+
+pub type Answer<T> = Result<T, Problem>;
+
+#[derive(Clone, PartialEq)]
+pub struct Call {
+    method: &'static str,
+    path: String,
+    body: Option<String>,
+}
+
+/// A call that is answered with a `T`.
+pub struct Request<T> {
+    pub call: Call,
+    answer: PhantomData<fn() -> T>,
+}
+
+pub fn get<T>(path: impl Into<String>) -> Request<T> {
+    Request::new("GET", path.into())
+}
+
+pub fn post<T>(path: impl Into<String>) -> Request<T> {
+    Request::new("POST", path.into())
+}
+
+pub fn put<T>(path: impl Into<String>) -> Request<T> {
+    Request::new("PUT", path.into())
+}
+
+pub fn delete(path: impl Into<String>) -> Request<serde::de::IgnoredAny> {
+    Request::new("DELETE", path.into())
+}
+
+/// A name as one segment of a path.
+pub fn segment(name: &str) -> String {
+    web_sys::js_sys::encode_uri_component(name).into()
+}
+
+impl<T> Request<T> {
+    fn new(method: &'static str, path: String) -> Self {
+        Self { call: Call { method, path, body: None }, answer: PhantomData }
+    }
+
+    pub fn json(mut self, body: &impl Serialize) -> Self {
+        self.call.body = serde_json::to_string(body).ok();
+        self
+    }
+
+    /// Adds a query parameter, unless it has no value.
+    pub fn with(mut self, name: &str, value: Option<impl ToString>) -> Self {
+        if let Some(value) = value {
+            let joint = if self.call.path.contains('?') { '&' } else { '?' };
+            self.call.path += &format!("{joint}{name}={}", segment(&value.to_string()));
+        }
+        self
+    }
+
+    /// Passes on those of the page's filters that have these names.
+    pub fn filtered_by(self, names: &[&str]) -> Self {
+        names.iter().fold(self, |request, name| request.with(name, route::filter::<String>(name)))
+    }
+}
+
+impl<T: DeserializeOwned> Request<T> {
+    pub async fn send(self) -> Answer<T> {
+        parse(&self.call.send().await?)
+    }
+}
+
+pub fn parse<T: DeserializeOwned>(text: &str) -> Answer<T> {
+    serde_json::from_str(if text.is_empty() { "null" } else { text }).map_err(|_| {
+        let message = "Its answer could not be read. If it has just been upgraded, reload this page.";
+        Problem::new(ProblemKind::Internal, message)
+    })
+}
+
+impl Call {
+    /// The text of a successful answer.
+    pub async fn send(&self) -> Answer<String> {
+        let (status, text) = self.fetch().await.map_err(|_| unreachable("cannot be reached"))?;
+        if (200..300).contains(&status) {
+            return Ok(text);
+        }
+        let problem = serde_json::from_str(&text).unwrap_or_else(|_| unreachable(&format!("answered HTTP {status}")));
+        if problem.kind == ProblemKind::Unauthenticated {
+            session::expire();
+        }
+        Err(problem)
+    }
+
+    async fn fetch(&self) -> Result<(u16, String), JsValue> {
+        let (init, headers) = (RequestInit::new(), Headers::new()?);
+        if let Some(body) = &self.body {
+            headers.set("content-type", "application/json")?;
+            init.set_body(&body.into());
+        }
+        if self.method == "GET" {
+            init.set_signal(Some(&AbortSignal::timeout_with_u32(GET_TIMEOUT_MS)));
+        } else if let Some(token) = session::csrf_token() {
+            headers.set(CSRF_HEADER, &token)?;
+        }
+        init.set_method(self.method);
+        init.set_headers(&headers);
+        let sent = window().fetch_with_str_and_init(&format!("/api/v1{}", self.path), &init);
+        let response: Response = JsFuture::from(sent).await?.unchecked_into();
+        let text = JsFuture::from(response.text()?).await?;
+        Ok((response.status(), text.as_string().unwrap_or_default()))
+    }
+}
+
+fn unreachable(how: &str) -> Problem {
+    let host = window().location().host().unwrap_or_default();
+    Problem::new(ProblemKind::Internal, format!("DLQ Workbench at {host} {how}."))
+}

@@ -1,0 +1,84 @@
+use dlqw_api::{AuditEntry, AuditPage};
+use dlqw_domain::audit::AuditAction;
+use leptos::prelude::*;
+
+use crate::{api, format::words, remote::Remote, route::Route, ui::*};
+
+const FILTERS: [&str; 8] = ["actor", "action", "connection", "queue", "plan", "since", "until", "before"];
+
+#[component]
+pub fn AuditTrail() -> impl IntoView {
+    let page = Remote::<AuditPage>::new(|| api::get("/audit").filtered_by(&FILTERS)).polled(|_| Some(5000));
+    let list = |page: AuditPage| {
+        if page.entries.is_empty() {
+            return view! { <Empty icon=Icon::SEARCH title="No entry matches" text="Names must match in full." /> }
+                .into_any();
+        }
+        let columns = [("Time", ""), ("Who", ""), ("What", ""), ("Where", ""), ("Details", "")];
+        let rows = table(&columns, page.entries.into_iter().map(row).collect());
+        view! {
+            {rows}
+            <CursorPager next=page.next.map(|next| next.to_string()) />
+        }
+        .into_any()
+    };
+    view! {
+        <PageHeader title="Audit" about=|| "Who did what. Entries cannot be changed, and never hold a payload." />
+        <div class="filters">
+            <ChoiceFilter
+                label="What"
+                name="action"
+                words=AuditAction::ALL.iter().map(|action| action.as_str()).collect()
+            />
+            <TextFilter label="Who" name="actor" />
+            <TextFilter label="Connection" name="connection" />
+            <TextFilter label="Queue" name="queue" />
+            <TextFilter label="Plan" name="plan" />
+            <TimeFilter label="From" name="since" />
+            <TimeFilter label="Until" name="until" />
+        </div>
+        <section class="card audit">{page.show(list)}</section>
+    }
+}
+
+fn row(entry: AuditEntry) -> AnyView {
+    let place = match (entry.connection, entry.queue) {
+        (Some(connection), Some(queue)) => format!("{connection} / {queue}"),
+        (connection, _) => connection.unwrap_or_default(),
+    };
+    let detail = |(name, value): (String, serde_json::Value)| {
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        view! {
+            <span class="detail">
+                <span>{name.replace('_', " ")}</span>
+                " "
+                {text}
+            </span>
+        }
+    };
+    view! {
+        <tr>
+            <td class="when">{stamp(entry.at)}</td>
+            <td>{entry.actor}</td>
+            <td>{badge(tone(entry.action), words(entry.action.as_str()))}</td>
+            <td>
+                <div>{place}</div>
+                {entry.plan.map(|plan| view! { <code>{link(&Route::Plan(plan.clone()), plan.as_str())}</code> })}
+            </td>
+            <td>
+                <div class="details">{entry.details.into_iter().map(detail).collect_view()}</div>
+            </td>
+        </tr>
+    }
+    .into_any()
+}
+
+fn tone(action: AuditAction) -> Tone {
+    use AuditAction::*;
+    match action {
+        SignInFailed | PlanInterrupted => Tone::Bad,
+        PlanHalted | AllPaused | ConnectionDeleted => Tone::Warning,
+        PlanApproved | PlanStarted | PlanEnded => Tone::Info,
+        _ => Tone::Neutral,
+    }
+}

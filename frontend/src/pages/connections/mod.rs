@@ -1,0 +1,133 @@
+mod form;
+
+use dlqw_api::Connection;
+use dlqw_domain::role::Role;
+use leptos::prelude::*;
+
+use self::form::ConnectionForm;
+use crate::{
+    api,
+    format::thousands,
+    remote::{Remote, Task},
+    route::{self, Route},
+    session,
+    ui::*,
+};
+
+pub fn all() -> Remote<Vec<Connection>> {
+    Remote::new(|| api::get("/connections"))
+}
+
+#[component]
+pub fn AddConnectionButton() -> impl IntoView {
+    let on_press = || route::go(&Route::NewConnection);
+    view! { <Button label="Add a connection" icon=Icon::PLUS look="primary" denied=session::lacks(Role::Admin) on_press /> }
+}
+
+#[component]
+pub fn ConnectionsPage() -> impl IntoView {
+    let connections = all();
+    let list = move |list: Vec<Connection>| {
+        if list.is_empty() {
+            return view! {
+                <Empty
+                    icon=Icon::PLUG
+                    title="No connections yet"
+                    text="A connection is one vhost of a broker, and a login to it."
+                />
+            }
+            .into_any();
+        }
+        let columns = [("Name", ""), ("Broker", ""), ("Safeguards", "wide"), ("Actions", "row-actions")];
+        table(&columns, list.into_iter().map(|connection| row(connection, connections)).collect())
+    };
+    view! {
+        <PageHeader
+            title="Connections"
+            about=|| "Brokers and their logins. Passwords are stored encrypted and never shown."
+        >
+            <AddConnectionButton />
+        </PageHeader>
+        <section class="card">{connections.show(list)}</section>
+    }
+}
+
+fn row(connection: Connection, connections: Remote<Vec<Connection>>) -> AnyView {
+    let name = connection.name;
+    let (edit, path) = (Route::EditConnection(name.clone()), format!("/connections/{}", api::segment(&name)));
+    let on_confirm =
+        Callback::new(move |task: Task| task.run(api::delete(path.clone()).send(), move |_| connections.reload()));
+    let second_person = connection.second_approver_above.map(|above| match above {
+        0 => "Second approver".to_owned(),
+        _ => format!("Second approver above {}", thousands(above.into())),
+    });
+    view! {
+        <tr>
+            <td>
+                <strong>{name.clone()}</strong>
+            </td>
+            <td>
+                {connection
+                    .amqp_urls
+                    .into_iter()
+                    .map(|url| {
+                        view! {
+                            <div>
+                                <code>{url}</code>
+                            </div>
+                        }
+                    })
+                    .collect_view()} <small>"as "{connection.username}</small>
+            </td>
+            <td class="wide">
+                <div class="actions">
+                    {connection.read_only.then(|| badge(Tone::Neutral, "Read-only"))}
+                    {second_person.map(|text| badge(Tone::Info, text))}
+                    {connection.management_urls.is_empty().then(|| badge(Tone::Warning, "No management API"))}
+                </div>
+            </td>
+            <td class="row-actions">
+                <div class="actions end">
+                    <Button
+                        label="Edit"
+                        look="small"
+                        denied=session::lacks(Role::Admin)
+                        on_press=move || route::go(&edit)
+                    />
+                    <Confirm
+                        label="Delete"
+                        look="small danger"
+                        question=format!("Delete the connection {name}?")
+                        consequence="Its saved login is forgotten. Nothing on the broker changes, and the audit trail stays."
+                        denied=session::lacks(Role::Admin)
+                        on_confirm
+                    />
+                </div>
+            </td>
+        </tr>
+    }
+    .into_any()
+}
+
+#[component]
+pub fn NewConnectionPage() -> impl IntoView {
+    view! {
+        <PageHeader title="Add a connection" parent=("Connections", Route::Connections) />
+        <ConnectionForm saved=None />
+    }
+}
+
+#[component]
+pub fn EditConnectionPage(name: String) -> impl IntoView {
+    let title = format!("Edit {name}");
+    let form = move |list: Vec<Connection>| match list.into_iter().find(|connection| connection.name == name) {
+        Some(saved) => view! { <ConnectionForm saved=Some(saved) /> }.into_any(),
+        None => {
+            view! { <Empty icon=Icon::PLUG title="No such connection" text="It may have been deleted." /> }.into_any()
+        }
+    };
+    view! {
+        <PageHeader title parent=("Connections", Route::Connections) />
+        {all().show(form)}
+    }
+}

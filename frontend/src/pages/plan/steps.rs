@@ -1,0 +1,56 @@
+//! Where a plan stands, in a word and in five steps.
+
+use dlqw_api::Plan;
+use dlqw_domain::plan::PlanState::{self, *};
+use leptos::prelude::*;
+
+use crate::{format::words, ui::*};
+
+const STEPS: [&str; 5] = ["Selection", "Dry run", "Approval", "Replay", "Outcome"];
+
+pub fn tone(plan: &Plan) -> Tone {
+    match plan.state {
+        Draft | Expired | Cancelled => Tone::Neutral,
+        Checked | Approved | Queued | Running => Tone::Info,
+        Completed if plan.tally.failed_again == 0 => Tone::Good,
+        Completed | Paused | Halted => Tone::Warning,
+        Blocked | Failed | Interrupted => Tone::Bad,
+    }
+}
+
+pub fn state_badge(plan: &Plan) -> AnyView {
+    let label = match (plan.stopping, plan.state) {
+        (Some(PlanState::Paused), _) => "Pausing".into(),
+        (Some(_), _) => "Cancelling".into(),
+        (None, Checked) => "Awaiting approval".into(),
+        (None, state) => words(state.as_str()),
+    };
+    badge(tone(plan), label)
+}
+
+pub fn steps(plan: &Plan) -> AnyView {
+    let current = match plan.state {
+        Draft | Blocked | Expired => 1,
+        Checked => 2,
+        Approved | Queued | Running | Paused | Halted => 3,
+        Completed | Failed | Cancelled | Interrupted => 4,
+    };
+    // A cancelled plan reaches its outcome without the steps between.
+    let taken = [true, plan.dry_run.is_some(), plan.approval.is_some(), plan.started_at.is_some(), true];
+    let step = |(index, name): (usize, &'static str)| {
+        let passed = index < current && taken[index];
+        let class = match (index == current, passed) {
+            (true, _) => if plan.state == Draft { Tone::Info } else { tone(plan) }.class("current"),
+            (_, true) => "passed".into(),
+            _ => String::new(),
+        };
+        let ticked = passed || (index == current && plan.state == Completed);
+        view! {
+            <li class=class aria-current=(index == current).then_some("step")>
+                <span class="dot">{if ticked { Icon::CHECK.view() } else { (index + 1).into_any() }}</span>
+                <span class="name">{name}</span>
+            </li>
+        }
+    };
+    view! { <ol class="steps">{STEPS.into_iter().enumerate().map(step).collect_view()}</ol> }.into_any()
+}

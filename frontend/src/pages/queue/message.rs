@@ -1,0 +1,227 @@
+//! One message in full.
+
+use dlqw_api::{BodyKind, MessageView, RevealedMessage};
+use dlqw_domain::{role::Role, selection::Selection};
+use leptos::prelude::*;
+use serde_json::{Value, value::RawValue};
+
+use super::{Snapshot, action_bar};
+use crate::{
+    format::{bytes, counted, thousands},
+    remote::Task,
+    route::Route,
+    session,
+    ui::*,
+};
+
+const FRAMES_AT_FIRST: usize = 14;
+/// Starts of the lines with which .NET, Java, Node, Python and PHP print a stack frame.
+const FRAME_STARTS: [&str; 4] = ["at ", "File \"", "#", "..."];
+
+#[component]
+pub fn Message(snapshot: Snapshot, message: MessageView) -> impl IntoView {
+    let (position, revealed, planning) = (message.position, RwSignal::new(None::<RevealedMessage>), Task::default());
+    let reveal = Callback::new(move |task: Task| {
+        task.run(snapshot.ask(&format!("messages/{position}/reveal")).send(), move |raw| revealed.set(Some(raw)));
+    });
+    let replay = move || {
+        action_bar::make_plan(snapshot, planning, Selection { positions: vec![position], ..Selection::default() }, None)
+    };
+    let secrecy = move || {
+        match revealed.read().is_some() {
+        true => view! { <Button label="Mask again" icon=Icon::SHIELD look="small" on_press=move || revealed.set(None) /> }.into_any(),
+        false => view! {
+            <Confirm
+                label="Reveal"
+                look="small"
+                question="Show this message unmasked?"
+                consequence="It is read from the broker again, with every secret in it. The audit trail records that you did this."
+                denied=session::lacks(Role::Admin)
+                on_confirm=reveal
+            />
+        }
+        .into_any(),
+    }
+    };
+    let (heading, facts, trace) = (heading(&message), facts(&message), message.stack_trace.as_deref().map(stack_trace));
+    let content = move || match &*revealed.read() {
+        None => content(&message, message.body.as_deref(), message.headers.as_deref(), message.properties.as_deref()),
+        Some(raw) => view! {
+            <Notice tone=Tone::Warning text="Nothing below is masked." />
+            {content(&message, raw.body.as_deref(), Some(&raw.headers), Some(&raw.properties))}
+            {part(
+                "Exact bytes, in base64",
+                "bytes",
+                &raw.body_base64,
+                view! { <pre class="code">{long_text(&raw.body_base64)}</pre> }.into_any(),
+            )}
+        }
+        .into_any(),
+    };
+    view! {
+        {heading}
+        <div class="actions">
+            <Button
+                label="Plan its replay"
+                icon=Icon::REPLAY
+                look="small"
+                denied=Signal::derive(move || action_bar::why_not(snapshot))
+                busy=planning.busy
+                on_press=replay
+            />
+            {secrecy}
+        </div>
+        {planning.notice()}
+        {facts}
+        {trace}
+        {content}
+    }
+}
+
+fn heading(message: &MessageView) -> AnyView {
+    let name = message.exception_type.clone().unwrap_or_else(|| message.title.clone());
+    let error = message.exception_message.as_deref().map(|text| view! { <p>{long_text(text)}</p> });
+    view! {
+        <div class="failure">
+            <h3>{name}</h3>
+            {error}
+        </div>
+    }
+    .into_any()
+}
+
+fn facts(message: &MessageView) -> AnyView {
+    let copyable = |name, what, text: Option<&String>| {
+        text.filter(|text| !text.is_empty()).map(|text| {
+            fact(
+                name,
+                view! {
+                    <code>{text.clone()}</code>
+                    <CopyButton text=text.clone() what />
+                },
+            )
+        })
+    };
+    let replays = (message.attempts > 0).then(|| {
+        let plan =
+            message.replayed_by.as_ref().map(|plan| (", last by ", link(&Route::Plan(plan.clone()), plan.as_str())));
+        fact("Replayed", (counted(message.attempts.into(), "time"), plan))
+    });
+    let framework = message.framework.as_ref().map(|name| {
+        let tries = message.framework_attempts.map(|tries| format!(", {}", counted(tries.into(), "attempt")));
+        fact("Framework", (name.clone(), tries))
+    });
+    let all = [
+        message.failed_at.map(|at| fact("Failed", (stamp(at), ", ", ago(at)))),
+        Some(fact("Origin", message.origin.clone().unwrap_or_else(|| "Unknown; a replay needs a target".into()))),
+        message.reason.clone().map(|reason| fact("Reason", reason)),
+        message.message_type.clone().map(|name| fact("Type", name)),
+        copyable("Routing key", "routing key", Some(&message.routing_key)),
+        copyable("Message id", "message id", message.message_id.as_ref()),
+        copyable("Correlation id", "correlation id", message.correlation_id.as_ref()),
+        framework,
+        replays,
+    ];
+    view! { <dl class="facts">{all}</dl> }.into_any()
+}
+
+fn part(title: &str, what: &'static str, text: &str, content: AnyView) -> AnyView {
+    view! {
+        <section class="part">
+            <header>
+                <h3>{title.to_owned()}</h3>
+                <CopyButton text=text.to_owned() what />
+            </header>
+            {content}
+        </section>
+    }
+    .into_any()
+}
+
+fn content(
+    message: &MessageView,
+    body: Option<&RawValue>,
+    headers: Option<&RawValue>,
+    properties: Option<&RawValue>,
+) -> AnyView {
+    let described = format!("{} of {}", bytes(message.size), message.body_kind.label());
+    let title = format!("Body · {described}");
+    let body = match body.map(|body| (body.get(), serde_json::from_str::<String>(body.get()))) {
+        Some((_, Ok(text))) if message.body_kind != BodyKind::Json => {
+            part(&title, "body", &text, view! { <pre class="code">{long_text(&text)}</pre> }.into_any())
+        }
+        Some((json, _)) => part(&title, "body", json, json_tree(json)),
+        None if message.size == 0 => view! { <Notice tone=Tone::Neutral text="The body is empty." /> }.into_any(),
+        None => view! {
+            <Notice
+                tone=Tone::Neutral
+                text=format!("The body is {described}. It is not shown, and can still be replayed.")
+            />
+        }
+        .into_any(),
+    };
+    let tree =
+        |title, what, json: Option<&RawValue>| json.map(|json| part(title, what, json.get(), json_tree(json.get())));
+    (body, headers.and_then(deaths), tree("Headers", "headers", headers), tree("Properties", "properties", properties))
+        .into_any()
+}
+
+fn stack_trace(trace: &str) -> AnyView {
+    let line = |text: &str| {
+        let is_frame = FRAME_STARTS.iter().any(|start| text.trim_start().starts_with(start));
+        view! { <div class:frame=is_frame>{long_text(if is_frame { text.trim_start() } else { text })}</div> }
+    };
+    let lines: Vec<_> = trace.lines().collect();
+    let (first, rest) = lines.split_at(lines.len().min(FRAMES_AT_FIRST));
+    let rest = (!rest.is_empty()).then(|| {
+        view! {
+            <details>
+                <summary>{counted(rest.len() as u64, "more line")}</summary>
+                <div class="frame rest">{long_text(&rest.join("\n"))}</div>
+            </details>
+        }
+    });
+    part(
+        "Stack trace",
+        "stack trace",
+        trace,
+        view! { <div class="code trace">{first.iter().map(|text| line(text)).collect_view()}{rest}</div> }.into_any(),
+    )
+}
+
+/// The `x-death` header, oldest first.
+fn deaths(headers: &RawValue) -> Option<AnyView> {
+    let headers: Value = serde_json::from_str(headers.get()).ok()?;
+    let death = |death: &Value| {
+        let text = |name: &str| death[name].as_str().unwrap_or("?").to_owned();
+        let how = match death["reason"].as_str() {
+            Some("rejected") => "Rejected in".into(),
+            Some("expired") => "Expired in".into(),
+            Some("maxlen") => "Pushed out of".into(),
+            Some("delivery_limit") => "Reached the delivery limit of".into(),
+            _ => format!("{} in", text("reason")),
+        };
+        let time = text("time").parse().ok().or_else(|| chrono::DateTime::from_timestamp(death["time"].as_i64()?, 0));
+        let repeats = death["count"].as_u64().filter(|count| *count > 1);
+        view! {
+            <li>
+                <span>
+                    {how}" "<code>{text("queue")}</code>{repeats.map(|count| format!(", {} times", thousands(count)))}
+                </span>
+                <small>{time.map(stamp)}</small>
+            </li>
+        }
+    };
+    let deaths = headers["x-death"].as_array()?.iter().rev().map(death).collect_view();
+    Some(
+        view! {
+            <section class="part">
+                <header>
+                    <h3>"Deaths"</h3>
+                </header>
+                <ol class="deaths">{deaths}</ol>
+            </section>
+        }
+        .into_any(),
+    )
+}

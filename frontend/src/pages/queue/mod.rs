@@ -1,0 +1,187 @@
+//! One queue: why its messages failed, and which of them to replay.
+
+mod action_bar;
+mod causes;
+mod facets;
+mod filters;
+mod message;
+mod messages;
+mod options;
+mod panel;
+mod reading;
+mod search;
+mod timeline;
+
+use dlqw_api::{Connection, FieldHints, Inspection, MessagePage, MessageQuery, NewInspection, ProblemKind, Summary};
+use dlqw_domain::{id::InspectionId, selection::Selection};
+use leptos::prelude::*;
+
+use crate::{
+    api::{self, Request},
+    remote::{Remote, Task},
+    route::Route,
+    ui::*,
+};
+
+const PAGE_SIZE: u32 = 25;
+
+/// One inspection, seen through the page's filters.
+#[derive(Clone, Copy)]
+struct Snapshot {
+    inspection: Memo<Inspection>,
+    /// Changes whenever the inspection would answer differently.
+    revision: Memo<String>,
+    /// Of all that match, whichever causes are picked.
+    summary: Remote<Summary>,
+    /// Of the picked causes, or else of all that match.
+    page: Remote<MessagePage>,
+    hints: Remote<FieldHints>,
+    connections: Remote<Vec<Connection>>,
+    offset: RwSignal<u32>,
+    /// The positions of the messages that are picked by hand.
+    ticked: RwSignal<Vec<u32>>,
+}
+
+impl Snapshot {
+    fn new(inspection: Memo<Inspection>) -> Self {
+        let revision = Memo::new(move |_| inspection.with(|it| format!("{} {} {}", it.state, it.read, it.departed)));
+        let (offset, ticked, picked) = (RwSignal::new(0), RwSignal::new(Vec::new()), Memo::new(|_| filters::picked()));
+        // What is out of sight must not stay ticked.
+        let start_over = move |_: &Selection, _: Option<&Selection>, _| {
+            offset.set(0);
+            ticked.set(Vec::new());
+        };
+        Effect::watch(move || picked.get(), start_over, false);
+        let query = move || MessageQuery {
+            selection: picked.get(),
+            offset: offset.get(),
+            limit: Some(PAGE_SIZE),
+            with_content: false,
+        };
+        let summary = Remote::new(move || ask(inspection, "summary").json(&filters::matching())).following(revision);
+        let page = Remote::new(move || ask(inspection, "messages").json(&query())).following(revision);
+        let hints =
+            move || inspection.read().state.is_over().then(|| ask(inspection, "fields").json(&Selection::default()));
+        Self {
+            inspection,
+            revision,
+            summary,
+            page,
+            hints: Remote::when(hints),
+            connections: super::connections::all(),
+            offset,
+            ticked,
+        }
+    }
+
+    fn id(self) -> InspectionId {
+        self.inspection.read_untracked().id.clone()
+    }
+
+    fn ask<T>(self, question: &str) -> Request<T> {
+        ask(self.inspection, question)
+    }
+
+    fn is_over(self) -> bool {
+        self.inspection.read().state.is_over()
+    }
+}
+
+fn ask<T>(inspection: Memo<Inspection>, question: &str) -> Request<T> {
+    api::post(format!("/inspections/{}/{question}", inspection.read_untracked().id))
+}
+
+#[component]
+pub fn QueuePage(connection: String, queue: String) -> impl IntoView {
+    let place = StoredValue::new(NewInspection { connection: connection.clone(), queue: queue.clone(), reuse: true });
+    let (opening, id) = (Task::default(), RwSignal::new(None));
+    let open = move |reuse| {
+        let request = api::post("/inspections").json(&NewInspection { reuse, ..place.get_value() });
+        opening.run(request.send(), move |started: Inspection| id.set(Some(started.id)));
+    };
+    open(true);
+    let read_again = Callback::new(move |()| open(false));
+    let on = connection.clone();
+    let opening_state = move || match opening.problem.get() {
+        Some(problem) => Some(view! { <ProblemNotice problem retry=read_again /> }.into_any()),
+        None => id.read().is_none().then(|| Skeleton().into_any()),
+    };
+    view! {
+        <PageHeader title=queue.clone() parent=("Queues", Route::Overview) about=move || format!("on {on}")>
+            <options::OptionsButton connection queue on_saved=read_again />
+            <Button label="Read again" icon=Icon::REFRESH busy=opening.busy on_press=read_again />
+        </PageHeader>
+        {opening_state}
+        <For each=move || id.get() key=InspectionId::clone let:id>
+            <Inspected id read_again />
+        </For>
+    }
+}
+
+#[component]
+fn Inspected(id: InspectionId, read_again: Callback<()>) -> impl IntoView {
+    let is_gone =
+        |remote: Remote<Inspection>| remote.problem().is_some_and(|problem| problem.kind == ProblemKind::Gone);
+    let pause = move |remote: Remote<Inspection>| {
+        (!is_gone(remote)).then(|| if remote.map(|it| it.state.is_over()) == Some(true) { 4000 } else { 300 })
+    };
+    let remote = Remote::<Inspection>::new(move || api::get(format!("/inspections/{id}"))).polled(pause);
+    let gone = Memo::new(move |_| is_gone(remote));
+    move || match gone.get() {
+        true => view! {
+            <section class="card">
+                <Empty
+                    icon=Icon::CLOCK
+                    title="This view has expired"
+                    text="A queue is kept in the server's memory only for a while. Your filters are kept."
+                >
+                    <Button label="Read the queue again" look="primary" on_press=read_again />
+                </Empty>
+            </section>
+        }
+        .into_any(),
+        false => remote.show_live(|inspection| {
+            let has_messages = Memo::new(move |_| inspection.with(|it| it.read > it.departed));
+            view! {
+                <reading::Reading inspection />
+                {move || has_messages.get().then(|| view! { <Explorer inspection /> })}
+            }
+        }),
+    }
+}
+
+#[component]
+fn Explorer(inspection: Memo<Inspection>) -> impl IntoView {
+    let snapshot = Snapshot::new(inspection);
+    let matched = Memo::new(move |_| snapshot.summary.map(|summary| summary.matched > 0));
+    let bad_search = Memo::new(move |_| search::fault(snapshot).is_some());
+    let results = move || match (bad_search.get(), matched.get()) {
+        (true, _) => ().into_any(),
+        (_, None) => snapshot.summary.show(|_| ()),
+        (_, Some(false)) => view! {
+            <section class="card">
+                <Empty icon=Icon::SEARCH title="No message matches" text="Masked values cannot be searched for.">
+                    <Button label="Clear the filters" on_press=filters::clear />
+                </Empty>
+            </section>
+        }
+        .into_any(),
+        (_, Some(true)) => view! {
+            <div class="with-rail facets-rail">
+                <div class="stack">
+                    <timeline::TimelineCard snapshot />
+                    <causes::Causes snapshot />
+                    <messages::Messages snapshot />
+                </div>
+                <facets::Facets snapshot />
+            </div>
+            <action_bar::ActionBar snapshot />
+        }
+        .into_any(),
+    };
+    view! {
+        <search::Search snapshot />
+        {results}
+        <panel::Panel snapshot />
+    }
+}

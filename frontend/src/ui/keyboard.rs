@@ -1,0 +1,22 @@
+use leptos::{ev, prelude::*, wasm_bindgen::JsCast};
+use web_sys::{Element, HtmlElement};
+
+pub fn focus(selector: &str) {
+    if let Ok(Some(element)) = document().query_selector(selector) {
+        _ = element.unchecked_into::<HtmlElement>().focus();
+    }
+}
+
+/// While the calling component lives, a bare press of `key` outside any field or dialog runs `action`.
+pub fn shortcut(key: &'static str, action: impl Fn() + 'static) {
+    let listener = window_event_listener(ev::keydown, move |press| {
+        let target = press.target().and_then(|target| target.dyn_into::<Element>().ok());
+        let field =
+            target.and_then(|target| target.closest("input:not([type=checkbox]), textarea, select, dialog").ok()?);
+        if field.is_none() && !(press.ctrl_key() || press.meta_key() || press.alt_key()) && press.key() == key {
+            press.prevent_default();
+            action();
+        }
+    });
+    on_cleanup(|| listener.remove());
+}
