@@ -86,26 +86,68 @@ impl QueueOptions {
 
 impl Cause {
     pub fn fingerprint(&self) -> Fingerprint {
-        let parts = serde_json::json!([self.origin, self.reason, self.message_type, self.routing_pattern]);
+        let Self { origin, reason, message_type, exception_type, frame, error, routing_pattern, body_shape } = self;
+        let parts = serde_json::json!([
+            origin,
+            reason,
+            message_type,
+            exception_type,
+            frame,
+            error,
+            routing_pattern,
+            body_shape
+        ]);
         Fingerprint(blake3::hash(parts.to_string().as_bytes()).to_hex()[..16].into())
     }
 
     pub fn title(&self) -> String {
+        let message_type = self.message_type.as_deref().map(short_type);
+        let failure = match (self.exception_type.as_deref().map(short_type), &self.error) {
+            (Some(exception), Some(error)) => format!("{exception}: {error}"),
+            (Some(exception), None) => exception.to_owned(),
+            (None, Some(error)) => error.clone(),
+            (None, None) => return self.title_without_exception(),
+        };
+        let key = Some(self.routing_pattern.as_str()).filter(|key| !key.is_empty());
+        let place = [
+            ("", message_type.or(key)),
+            ("at ", self.frame.as_deref().map(short_frame)),
+            ("in ", self.origin.as_deref()),
+        ];
+        let place: Vec<_> = place.iter().filter_map(|(word, name)| Some(format!("{word}{}", (*name)?))).collect();
+        if place.is_empty() { failure } else { format!("{failure} ({})", place.join(" ")) }
+    }
+
+    fn title_without_exception(&self) -> String {
         let subject = match (self.message_type.as_deref(), self.routing_pattern.as_str()) {
             (Some(message_type), "") => message_type.to_owned(),
-            (Some(message_type), key) => format!("{message_type} ({key})"),
+            (Some(message_type), key) if message_type != key => format!("{message_type} ({key})"),
             (None, "") => "Message".to_owned(),
-            (None, key) => key.to_owned(),
+            (_, key) => key.to_owned(),
         };
-        let Some(origin) = &self.origin else { return format!("{subject}, not dead-lettered by the broker") };
-        match self.reason.as_deref() {
-            Some("rejected") => format!("{subject} rejected in {origin}"),
-            Some("expired") => format!("{subject} expired in {origin}"),
-            Some("maxlen") => format!("{subject} pushed out of {origin}, which was full"),
-            Some("delivery_limit") => format!("{subject} ran out of deliveries in {origin}"),
-            _ => format!("{subject} failed in {origin}"),
-        }
+        let title = match (&self.origin, self.reason.as_deref()) {
+            (None, _) => format!("{subject}, not dead-lettered by the broker"),
+            (Some(origin), Some("rejected")) => format!("{subject} rejected in {origin}"),
+            (Some(origin), Some("expired")) => format!("{subject} expired in {origin}"),
+            (Some(origin), Some("maxlen")) => format!("{subject} pushed out of {origin}, which was full"),
+            (Some(origin), Some("delivery_limit")) => format!("{subject} ran out of deliveries in {origin}"),
+            (Some(origin), Some("skipped")) => format!("{subject} had no consumer in {origin}"),
+            (Some(origin), _) => format!("{subject} failed in {origin}"),
+        };
+        if self.body_shape.is_empty() { title } else { format!("{title}: {}", self.body_shape) }
     }
+}
+
+/// `System.TimeoutException` as `TimeoutException`. A name in lower case, such as `order.paid`, stays whole.
+fn short_type(name: &str) -> &str {
+    let last = name.rsplit(['.', '\\', ':']).next().unwrap_or(name);
+    if last.starts_with(char::is_uppercase) && !name.contains(['[', '<', ' ']) { last } else { name }
+}
+
+/// The class and the method, or the file and the function.
+fn short_frame(frame: &str) -> &str {
+    let start = frame.rfind(['\\', '/']).or_else(|| frame.rmatch_indices('.').nth(1).map(|(at, _)| at));
+    &frame[start.map_or(0, |at| at + 1)..]
 }
 
 /// Replaces the ids in a routing key, so that `order.17.paid` and `order.93.paid` are one cause.
@@ -132,6 +174,19 @@ mod tests {
         assert_eq!(routing_pattern("order.17.paid"), "order.*.paid");
         assert_eq!(routing_pattern("v2.eu-west-1/6f1c2a9e-77b0-4c1d-9d55-0e4f5a6b7c8d"), "v2.eu-west-1/*");
         assert_eq!(routing_pattern(""), "");
+    }
+
+    #[test]
+    fn a_title_leads_with_the_exception() {
+        let cause = Cause {
+            origin: Some("billing".into()),
+            message_type: Some("Shop.Contracts.OrderPlaced".into()),
+            exception_type: Some("System.TimeoutException".into()),
+            frame: Some("Shop.Billing.Gateway.Charge".into()),
+            error: Some("No answer in *".into()),
+            ..Cause::default()
+        };
+        assert_eq!(cause.title(), "TimeoutException: No answer in * (OrderPlaced at Gateway.Charge in billing)");
     }
 
     #[test]

@@ -16,6 +16,10 @@ pub struct Death<'a> {
 }
 
 impl<'a> Death<'a> {
+    pub fn is_by_consumer(&self) -> bool {
+        matches!(self.reason, "rejected" | "delivery_limit")
+    }
+
     fn read(entry: &'a Value) -> Option<Self> {
         let entry = entry.as_table()?;
         let keys = entry.get("routing-keys").and_then(Value::as_array);
@@ -31,7 +35,7 @@ impl<'a> Death<'a> {
     }
 }
 
-fn is_queue_name(name: &str) -> bool {
+pub(crate) fn is_queue_name(name: &str) -> bool {
     (1..=255).contains(&name.len()) && !name.contains('\0')
 }
 
@@ -39,16 +43,11 @@ fn is_queue_name(name: &str) -> bool {
 pub fn at_origin(message: &Message) -> Option<Death<'_>> {
     let entries = message.properties.headers.get(HEADER)?.as_array()?;
     let deaths = || entries.iter().filter_map(Death::read);
-    deaths().find(|death| matches!(death.reason, "rejected" | "delivery_limit")).or_else(|| {
+    deaths().find(Death::is_by_consumer).or_else(|| {
         // A repeat moves an entry to the front, so the last entry is not always the first death.
         let first_queue = message.properties.headers.get("x-first-death-queue").and_then(Value::as_str);
         deaths().rfind(|death| Some(death.queue) == first_queue).or_else(|| deaths().next_back())
     })
-}
-
-/// The key with which the origin received the message, before any dead-letter key replaced it.
-pub fn original_routing_key(message: &Message) -> &Bytes {
-    at_origin(message).and_then(|death| death.routing_key).unwrap_or(&message.routing_key)
 }
 
 /// Whether the header is as the broker writes it. One that is not can crash the queue that dead-letters it next.
@@ -86,7 +85,7 @@ mod tests {
     fn the_newest_rejection_wins_over_a_later_expiry() {
         let message = died(&[("delay", "expired"), ("billing", "rejected"), ("intake", "rejected")], "intake");
         assert_eq!(at_origin(&message).unwrap().queue, "billing");
-        assert_eq!(original_routing_key(&message), "to.billing");
+        assert_eq!(at_origin(&message).unwrap().routing_key.unwrap(), "to.billing");
     }
 
     #[test]
@@ -100,7 +99,6 @@ mod tests {
         let mut message = died(&[], "");
         message.properties.headers.set(HEADER, Value::text("[{queue=work}]"));
         assert!(at_origin(&message).is_none());
-        assert_eq!(original_routing_key(&message), "dead");
         assert!(!is_well_formed(message.properties.headers.get(HEADER).unwrap()));
     }
 }

@@ -1,11 +1,16 @@
 //! Reads what a message says about itself and its failure. Nothing here does I/O.
 
+mod body;
 pub mod death;
+mod explain;
 mod framework;
+mod json;
 mod masked;
+mod php;
 mod reader;
 pub mod replay;
 
+pub use body::LARGEST_SHOWN_BODY;
 pub use framework::{Framework, NamedQueue, queue_by_name};
 pub use masked::{MaskedMessage, MaskedView};
-pub use reader::{LARGEST_SHOWN_BODY, Reader, Revealed, preview, reveal};
+pub use reader::{Reader, Revealed, preview, reveal};

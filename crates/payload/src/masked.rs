@@ -5,7 +5,7 @@ use std::{borrow::Cow, ops::Deref};
 use bytes::{Buf, BufMut};
 use dlqw_domain::{DateTime, message::BodyKind, replay::ReplayId};
 
-use crate::Framework;
+use crate::{Framework, json::Json};
 
 /// In the order of the text.
 #[derive(Clone, Copy)]
@@ -19,6 +19,8 @@ pub(crate) enum Part {
     MessageType,
     ExceptionType,
     ExceptionMessage,
+    /// As JSON, and only if no other part holds it as one string.
+    Trace,
     ReplayId,
 }
 
@@ -84,7 +86,7 @@ impl<Text: Deref<Target = str>> MaskedMessage<Text> {
 
     pub fn stack_trace(&self) -> Option<Cow<'_, str>> {
         let json = self.text.get(self.trace[0] as usize..self.trace[1] as usize)?;
-        serde_json::from_str::<String>(json).ok().map(Cow::Owned)
+        Json::new(json).text()
     }
 
     pub fn properties_json(&self) -> Option<&str> {
@@ -107,8 +109,7 @@ impl<Text: Deref<Target = str>> MaskedMessage<Text> {
 
     /// The replay that last sent it.
     pub fn replay_id(&self) -> Option<ReplayId> {
-        let (plan, item) = self.part(Part::ReplayId)?.split_once('.')?;
-        Some(ReplayId { plan: plan.parse().ok()?, item: item.parse().ok()? })
+        crate::replay::replay_id(self.part(Part::ReplayId)?)
     }
 
     pub fn view(&self) -> MaskedView<'_> {
@@ -130,8 +131,12 @@ impl<Text: Deref<Target = str>> MaskedMessage<Text> {
 
     /// Appends a head of [`MaskedView::HEAD`] bytes, then the searchable text. The form is for memory, not for disk.
     pub fn write_to(&self, out: &mut Vec<u8>) {
+        // Lengths repeat from message to message, so they compress better than offsets.
+        let lengths: [u32; PARTS] =
+            std::array::from_fn(|part| self.ends[part] - part.checked_sub(1).map_or(0, |before| self.ends[before]));
+        let trace = [self.trace[0], self.trace[1] - self.trace[0]];
         let counts = [self.size, self.attempts, self.framework_attempts.unwrap_or(u32::MAX)];
-        self.ends.iter().chain(&self.trace).chain(&counts).for_each(|number| out.put_u32_le(*number));
+        lengths.iter().chain(&trace).chain(&counts).for_each(|number| out.put_u32_le(*number));
         out.put_i64_le(self.failed_at.map_or(i64::MIN, |time| time.timestamp_millis()));
         out.put_u8(self.body_kind as u8);
         out.put_u8(self.has_hidden_body.into());
@@ -146,12 +151,17 @@ impl<'a> MaskedView<'a> {
     /// Reads the message that [`MaskedMessage::write_to`] put at the start of `bytes`, and gives what follows it.
     pub fn read(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
         let (mut head, rest) = bytes.split_at_checked(Self::HEAD)?;
-        let ends: [u32; PARTS] = std::array::from_fn(|_| head.get_u32_le());
+        let mut end = 0_u32;
+        let ends: [u32; PARTS] = std::array::from_fn(|_| {
+            end = end.saturating_add(head.get_u32_le());
+            end
+        });
+        let trace_start = head.get_u32_le();
         let (text, rest) = rest.split_at_checked(ends[PARTS - 1] as usize + 1)?;
         let view = Self {
             text: simdutf8::basic::from_utf8(text).ok()?,
             ends,
-            trace: [head.get_u32_le(), head.get_u32_le()],
+            trace: [trace_start, trace_start.saturating_add(head.get_u32_le())],
             size: head.get_u32_le(),
             attempts: head.get_u32_le(),
             framework_attempts: Some(head.get_u32_le()).filter(|count| *count != u32::MAX),

@@ -1,59 +1,188 @@
-use super::Masker;
+//! What a key's name says about its value.
 
-/// Sensitive anywhere in a key, once case and separators are gone.
+use super::{MaskRules, text};
+
+/// Secret anywhere in a key, once case and separators are gone. Their values may hold spaces.
+const PHRASE_FRAGMENTS: &[&str] =
+    &["password", "passwd", "passphrase", "secret", "authorization", "authorisation", "cookie", "connectionstring"];
+
+/// Secret anywhere in a key.
 #[rustfmt::skip]
 const FRAGMENTS: &[&str] = &[
-    "password", "passwd", "passphrase", "passcode", "secret", "token", "credential", "authorization", "authorisation",
-    "authentication", "apikey", "accesskey", "privatekey", "signingkey", "encryptionkey", "accountkey", "masterkey",
-    "licensekey", "subscriptionkey", "cookie", "sessionid", "sessionkey", "signature", "connectionstring",
-    "cardnumber", "cardnum", "creditcard", "ccnum", "securitycode", "accountnumber", "socialsecurity", "passport",
-    "emailaddress", "phonenumber",
+    "passcode", "token", "credential", "authentication", "apikey", "accesskey", "privatekey", "signingkey",
+    "encryptionkey", "accountkey", "masterkey", "licensekey", "subscriptionkey", "sessionid", "sessionkey", "signature",
+    "cardnum", "creditcard", "ccnum", "securitycode", "accountnumber", "socialsecurity", "passport", "emailaddress",
+    "phonenumber", "authkey", "authcode", "pincode",
 ];
 
-/// Sensitive only as whole words: `auth` is, and `author` is not.
+/// Secret only as whole words: `auth` is, and `author` is not.
 #[rustfmt::skip]
 const WORDS: &[&str] = &[
-    "auth", "oauth", "pass", "pwd", "pin", "otp", "totp", "jwt", "bearer", "cvv", "cvv2", "cvc", "cvc2", "pan", "iban",
-    "ssn", "email", "emails", "phone", "cardno",
+    "auth", "oauth", "pass", "pwd", "pin", "otp", "totp", "jwt", "bearer", "cvv", "cvc", "pan", "iban", "ssn", "sig",
+    "email", "emails", "phone", "cardno",
 ];
 
-const MOST_REMEMBERED: usize = 10_000;
-const LONGEST_REMEMBERED: usize = 100;
+/// Harmless words that hold a fragment.
+const LOOKALIKES: &[&str] = &["secretar", "tokeniz", "tokenis"];
 
-impl Masker {
-    pub(super) fn is_sensitive(&mut self, key: &str) -> bool {
-        if let Some(known) = self.known_keys.get(key) {
-            return *known;
-        }
-        let sensitive = judge(key);
-        if self.known_keys.len() < MOST_REMEMBERED && key.len() <= LONGEST_REMEMBERED {
-            self.known_keys.insert(key.into(), sensitive);
-        }
-        sensitive
+const ORDER_IDS: &[&str] = &["orderid", "orderids", "ordernumber", "orderno", "orderref", "orderreference"];
+
+const MOST_REMEMBERED: usize = 20_000;
+const LONGEST_REMEMBERED: usize = 200;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Class {
+    Plain,
+    /// One long number in ten passes a card's check digit, and order ids must stay searchable.
+    OrderId,
+    Exempt,
+    Secret,
+    /// A secret that may hold spaces and ordinary words, so that free text does not show where it ends.
+    Phrase,
+}
+
+impl Class {
+    pub fn is_secret(self) -> bool {
+        matches!(self, Self::Secret | Self::Phrase)
     }
 }
 
-fn judge(key: &str) -> bool {
-    let words = words(key);
-    let joined = words.concat();
-    FRAGMENTS.iter().any(|fragment| joined.contains(fragment))
-        || words.iter().chain([&joined]).any(|word| WORDS.contains(&word.as_str()))
+/// Lists of settings spell a key as a value: `{"name": "password", "value": "..."}`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    None,
+    Name,
+    Value,
 }
 
-/// Splits at separators and at the humps of `camelCase` and `PINCode`.
-fn words(key: &str) -> Vec<String> {
-    let mut words = Vec::new();
-    for part in key.split(|letter: char| !letter.is_ascii_alphanumeric()) {
-        let letters = part.as_bytes();
-        let mut start = 0;
-        for at in 1..letters.len() {
-            let lower_follows = letters.get(at + 1).is_some_and(u8::is_ascii_lowercase);
-            if letters[at].is_ascii_uppercase() && (!letters[at - 1].is_ascii_uppercase() || lower_follows) {
-                words.push(part[start..at].to_ascii_lowercase());
-                start = at;
+#[derive(Clone, Copy)]
+pub(super) struct Verdict {
+    pub class: Class,
+    /// Free text has no paths, so there the last key of a masked path counts too.
+    pub class_in_text: Class,
+    pub role: Role,
+    /// The key is itself a secret, as in a map by e-mail address.
+    pub needs_masking: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Keys {
+    known: foldhash::HashMap<Box<str>, Verdict>,
+    added: Vec<String>,
+    exempt: Vec<String>,
+    path_ends: Vec<String>,
+}
+
+impl Keys {
+    pub fn new<'a>(rules: &MaskRules, path_ends: impl Iterator<Item = &'a str>) -> Self {
+        let joined = |keys: &[String]| -> Vec<String> {
+            keys.iter().map(|key| letters(key).collect::<String>()).filter(|key| !key.is_empty()).collect()
+        };
+        Self {
+            known: Default::default(),
+            added: joined(&rules.mask_keys),
+            exempt: joined(&rules.exempt_keys),
+            path_ends: joined(&path_ends.map(str::to_owned).collect::<Vec<_>>()),
+        }
+    }
+
+    #[inline]
+    pub fn verdict(&mut self, key: &str) -> Verdict {
+        self.known.get(key).copied().unwrap_or_else(|| self.learn(key))
+    }
+
+    #[cold]
+    fn learn(&mut self, key: &str) -> Verdict {
+        let name = Name::new(key);
+        let class = self.classify(&name);
+        let verdict = Verdict {
+            class,
+            class_in_text: match &name.joined {
+                joined if self.path_ends.contains(joined) => Class::Phrase,
+                // `BadCredentialsException: ...` introduces an error, not a credential.
+                joined if joined.ends_with("exception") || joined.ends_with("error") => Class::Plain,
+                _ => class,
+            },
+            role: match name.joined.as_str() {
+                "name" | "key" | "field" | "header" => Role::Name,
+                "value" | "values" | "val" | "text" => Role::Value,
+                _ => Role::None,
+            },
+            needs_masking: text::mask(self, key, true).is_some(),
+        };
+        if key.len() <= LONGEST_REMEMBERED {
+            if self.known.len() == MOST_REMEMBERED {
+                self.known.clear();
             }
+            self.known.insert(key.into(), verdict);
         }
-        words.push(part[start..].to_ascii_lowercase());
+        verdict
     }
-    words
+
+    fn classify(&self, name: &Name) -> Class {
+        let joined = name.joined.as_str();
+        let mut suspect = std::borrow::Cow::Borrowed(joined);
+        for lookalike in LOOKALIKES.iter().filter(|lookalike| name.has_word_starting(lookalike)) {
+            suspect = suspect.replace(lookalike, " ").into();
+        }
+        let holds = |fragments: &[&str]| fragments.iter().any(|fragment| suspect.contains(fragment));
+        if self.exempt.iter().any(|key| key == joined) && !self.added.iter().any(|key| key == joined) {
+            Class::Exempt
+        } else if holds(PHRASE_FRAGMENTS) || name.has_words("pwd") || self.added.iter().any(|key| name.has_words(key)) {
+            Class::Phrase
+        } else if holds(FRAGMENTS) || WORDS.iter().any(|word| name.has_words(word)) {
+            Class::Secret
+        } else if ORDER_IDS.iter().any(|id| joined.ends_with(id)) {
+            Class::OrderId
+        } else {
+            Class::Plain
+        }
+    }
+}
+
+/// A key without its case and separators.
+pub(super) fn letters(key: &str) -> impl Iterator<Item = char> {
+    key.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase)
+}
+
+/// A key's [`letters`], and where its words start: at separators, digits and the humps of `userPINCode`.
+struct Name {
+    joined: String,
+    starts: Vec<usize>,
+}
+
+impl Name {
+    fn new(key: &str) -> Self {
+        let (mut joined, mut starts) = (String::with_capacity(key.len()), Vec::new());
+        let (mut rest, mut before) = (key.chars().peekable(), ' ');
+        while let Some(letter) = rest.next() {
+            if letter.is_alphanumeric() {
+                let lower_follows = rest.peek().is_some_and(|next| next.is_lowercase());
+                let is_hump = letter.is_uppercase() && (!before.is_uppercase() || lower_follows);
+                if is_hump || !before.is_alphanumeric() || letter.is_numeric() != before.is_numeric() {
+                    starts.push(joined.len());
+                }
+                joined.extend(letter.to_lowercase());
+            }
+            before = letter;
+        }
+        Self { joined, starts }
+    }
+
+    fn has_word_starting(&self, prefix: &str) -> bool {
+        self.starts
+            .iter()
+            .zip(self.starts.iter().skip(1).chain([&self.joined.len()]))
+            .any(|(start, end)| self.joined[*start..*end].starts_with(prefix))
+    }
+
+    /// Whether some run of whole words spells `words`.
+    fn has_words(&self, words: &str) -> bool {
+        self.joined.contains(words)
+            && self.starts.iter().any(|start| {
+                let end = start + words.len();
+                self.joined[*start..].starts_with(words)
+                    && (end == self.joined.len() || self.starts.binary_search(&end).is_ok())
+            })
+    }
 }
