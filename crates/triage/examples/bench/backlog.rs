@@ -51,6 +51,7 @@ impl Backlog {
         properties.headers.set("tenant", Value::text(format!("tenant-{}", self.random.u8(..40))));
         if let Some((kind, text)) = exception {
             let trace = stack_trace(&kind, &text, queue);
+            properties.headers.set("x-original-exchange", Value::text("orders"));
             properties.headers.set("x-exception-message", Value::text(text));
             properties.headers.set("x-exception-stacktrace", Value::text(trace));
         }

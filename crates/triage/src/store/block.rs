@@ -7,7 +7,7 @@ use dlqw_payload::MaskedView;
 use zstd::bulk::{Compressor, Decompressor};
 
 /// Larger blocks compress better, but showing one message costs opening its whole block.
-const BLOCK_BYTES: usize = 128 << 10;
+const BLOCK_BYTES: usize = 256 << 10;
 /// The fastest level that still codes literals, which halves ids in hex.
 const COMPRESSION_LEVEL: i32 = 1;
 

@@ -45,7 +45,9 @@ impl Letter for Message {
 
     fn exception(self, kind: &str, text: &str) -> Self {
         let trace = format!("{kind}: {text}\n\tat com.shop.Handler.handle(Handler.java:57)\n");
-        self.header("x-exception-message", text).header("x-exception-stacktrace", &trace)
+        self.header("x-original-exchange", "orders")
+            .header("x-exception-message", text)
+            .header("x-exception-stacktrace", &trace)
     }
 }
 
