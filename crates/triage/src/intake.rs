@@ -11,7 +11,7 @@ use dlqw_payload::{MaskedMessage, Reader};
 use crate::{Snapshot, store::Entry};
 
 /// Masked text that waits to be stored. A batch of small compressed bodies may unpack to far more than it weighs.
-const PENDING_BYTES: usize = 256 << 10;
+const PENDING_BYTES: usize = 64 << 10;
 
 /// Masks messages and appends them to a snapshot.
 pub struct Intake {
@@ -39,6 +39,7 @@ impl Intake {
             }
         }
         snapshot.store.append(&pending);
+        snapshot.store.flush();
         replays
     }
 

@@ -10,8 +10,9 @@ use std::{
 
 use parking_lot::Mutex;
 
-/// A scan with a million distinct values weighs about 25 MB. Older ones go rather than add up past this.
-const KEPT_BYTES: usize = 32 << 20;
+/// A regrouping of a million messages weighs 4 MB, or about 25 MB if they all differ. Older scans go rather than add
+/// up past this; the one in use stays, whatever it weighs.
+const KEPT_BYTES: usize = 20 << 20;
 
 pub trait Footprint {
     fn memory_bytes(&self) -> usize;

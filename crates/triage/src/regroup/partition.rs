@@ -5,7 +5,7 @@ use hashbrown::HashTable;
 use super::{merge::Merger, split::Split};
 use crate::{recent::Footprint, store::View};
 
-/// Merging needs each row's labels for a moment, so it takes this many rows at a time.
+/// Each row's key and labels are needed only for a moment, so rows are taken this many at a time.
 const WAVE_ROWS: usize = 1 << 15;
 
 /// A variant is one distinct combination of values, numbered as they first appear. A group has the number of its
@@ -32,14 +32,14 @@ impl Footprint for Partition {
 
 impl Partition {
     pub fn catch_up(&mut self, view: &View, split: &Split) {
-        if !split.merges_similar {
-            let unseen = view.span(self.variant_of_row.len()..view.len());
-            for key in view.scan(&unseen, split.depth(), |record, ()| split.key(record)) {
-                self.push(key);
-            }
-        }
         while self.variant_of_row.len() < view.len() {
             let wave = view.span(self.variant_of_row.len()..self.variant_of_row.len() + WAVE_ROWS);
+            if !split.merges_similar {
+                for key in view.scan(&wave, split.depth(), |record, ()| split.key(record)) {
+                    self.push(key);
+                }
+                continue;
+            }
             for (key, labels) in view.scan(&wave, split.depth(), |record, ()| split.key_and_labels(record)) {
                 if let Some(variant) = self.push(key) {
                     self.group_of_variant.push(self.merger.place(variant, labels));

@@ -73,7 +73,8 @@ pub struct OpenBlock {
     first: usize,
     rows: Vec<Row>,
     text: Vec<u8>,
-    compressor: Option<Compressor<'static>>,
+    compressor: Compressor<'static>,
+    compressed: Vec<u8>,
 }
 
 impl OpenBlock {
@@ -101,15 +102,13 @@ impl OpenBlock {
         if self.rows.is_empty() {
             return None;
         }
-        if self.compressor.is_none() {
-            self.compressor = Compressor::new(COMPRESSION_LEVEL).ok();
-        }
-        let compressed = self.compressor.as_mut().and_then(|compressor| compressor.compress(&self.text).ok());
-        let block = self.block(compressed.as_ref().unwrap_or(&self.text), compressed.is_some());
+        self.compressed.clear();
+        self.compressed.reserve(zstd::zstd_safe::compress_bound(self.text.len()));
+        let outcome = self.compressor.context_mut().compress(&mut self.compressed, &self.text, COMPRESSION_LEVEL);
+        let block = self.block(if outcome.is_ok() { &self.compressed } else { &self.text }, outcome.is_ok());
         self.first += self.rows.len();
         self.rows.clear();
         self.text.clear();
-        self.text.shrink_to(2 * BLOCK_BYTES);
         Some(block)
     }
 

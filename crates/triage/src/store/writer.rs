@@ -5,10 +5,7 @@ use std::sync::Arc;
 use dlqw_domain::{cause::Cause, message::MessageHash};
 use dlqw_payload::MaskedMessage;
 
-use super::{
-    Catalog, Row, Store,
-    block::{Block, OpenBlock},
-};
+use super::{Catalog, Row, Store, block::OpenBlock};
 
 /// A queue has a handful of causes. One with a million must not keep each twice.
 const REMEMBERED_CAUSES: usize = 4096;
@@ -41,40 +38,44 @@ impl Writer {
 }
 
 impl Store {
-    /// Queries see the entries once this returns.
+    /// Queries may not see the entries before [`Self::flush`].
     pub fn append(&self, entries: &[Entry]) {
         let mut writer = self.writer.lock();
         let rows: Vec<Row> = {
             let mut catalog = self.catalog.write();
             entries.iter().map(|entry| writer.row(entry, &mut catalog)).collect()
         };
-        let mut sealed = Vec::new();
         for (row, entry) in rows.into_iter().zip(entries) {
             if !writer.open.has_room_for(entry.message.view()) {
-                sealed.extend(writer.open.seal());
+                self.seal(&mut writer.open);
             }
             writer.open.push(row, entry.message.view());
             if writer.open.is_full() {
-                sealed.extend(writer.open.seal());
+                self.seal(&mut writer.open);
             }
         }
-        self.publish(sealed, writer.open.draft());
+    }
+
+    pub fn flush(&self) {
+        let writer = self.writer.lock();
+        let draft = writer.open.draft().map(Arc::new);
+        self.published.write().draft = draft;
     }
 
     /// Compresses what is left and frees the writer's working memory.
     pub fn finish(&self) {
         let mut writer = self.writer.lock();
-        self.publish(writer.open.seal(), None);
+        self.seal(&mut writer.open);
         writer.open.release();
         writer.known_causes = Default::default();
     }
 
-    fn publish(&self, sealed: impl IntoIterator<Item = Block>, draft: Option<Block>) {
+    fn seal(&self, open: &mut OpenBlock) {
+        let Some(block) = open.seal() else { return };
         let mut published = self.published.write();
-        for block in sealed {
-            published.sealed_bytes += block.memory_bytes();
-            published.sealed.push(Arc::new(block));
-        }
-        published.draft = draft.map(Arc::new);
+        published.sealed_bytes += block.memory_bytes();
+        published.sealed.push(Arc::new(block));
+        // The draft was the start of this block.
+        published.draft = None;
     }
 }
