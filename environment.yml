@@ -9,6 +9,7 @@ dependencies:
   - openssl
   - postgresql=18
   - rabbitmq-server=4.2.5
+  # The browser tests.
   - firefox
   - geckodriver
   - gtk3
@@ -16,3 +17,8 @@ dependencies:
   - dbus
   - xorg-libxtst
   - fonts-conda-ecosystem
+  # The tests with real Celery, Dramatiq and Rascal clients.
+  - python=3.13
+  - pip
+  - nodejs=22
+  - ruff=0.16

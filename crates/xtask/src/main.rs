@@ -1,23 +1,14 @@
 //! The chores behind `./dev`, which provides the toolchain and the environment that this program expects.
 
 mod commands;
-mod management;
-mod paths;
-mod secret;
-mod services;
-mod shell;
-mod shop;
-mod state_dir;
-mod supervisor;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use tokio::signal::unix::{SignalKind, signal};
-
-use crate::paths::Paths;
-use crate::supervisor::Supervisor;
+use xtask::paths::Paths;
+use xtask::services::rabbitmq::Version;
+use xtask::supervisor::{Supervisor, supervise};
 
 /// Builds, tests and runs DLQ Workbench with a private toolchain and private services.
 #[derive(Parser)]
@@ -27,60 +18,61 @@ enum Task {
     Demo,
     /// Run the workbench for your own broker, keeping its data in .dev/run
     Run,
-    /// Check formatting and lints, then run every test
+    /// Check formatting and lints, then run every test and the short chaos suite
     Test {
-        /// Passed to `cargo nextest run`; with any, formatting and lints are skipped
+        /// Run only the tests, on this RabbitMQ
+        #[arg(long, value_name = "VERSION")]
+        rabbitmq: Option<Version>,
+        /// Run only the tests, passing these to `cargo nextest run`
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         nextest_args: Vec<String>,
     },
     /// Build the release binaries: dlqw, dlqw-server and dlqw-worker
     Build,
+    /// Break private services during inspections and replays, and account for every message
+    #[command(disable_help_flag = true)]
+    Chaos(PassedOn),
+    /// Measure the release binaries beside the alternatives
+    #[command(disable_help_flag = true)]
+    Bench(PassedOn),
     /// Keep the test services running, with their addresses in .dev/services.env
-    Services,
+    Services {
+        /// With an older one, the addresses are in .dev/services-VERSION.env
+        #[arg(long, value_name = "VERSION", default_value = "4.2")]
+        rabbitmq: Version,
+    },
     /// Run the sample shop on the test services, in a recreated vhost `shop`
     Shop,
 }
 
+#[derive(clap::Args)]
+struct PassedOn {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<String>,
+}
+
 impl Task {
     async fn run(self, supervisor: &mut Supervisor) -> Result<()> {
-        let paths = Paths::from_env()?;
+        let paths = &Paths::from_env()?;
         match self {
-            Self::Demo => commands::demo::run(supervisor, &paths).await,
-            Self::Run => commands::run::run(supervisor, &paths).await,
-            Self::Test { nextest_args } => commands::test::run(supervisor, &paths, &nextest_args).await,
-            Self::Build => commands::build::run(supervisor, &paths).await,
-            Self::Services => commands::services::run(supervisor, &paths).await,
-            Self::Shop => commands::shop::run().await,
+            Self::Demo => commands::demo::run(supervisor, paths).await,
+            Self::Run => commands::run::run(supervisor, paths).await,
+            Self::Test { rabbitmq: None, nextest_args } if nextest_args.is_empty() => {
+                commands::test::everything(supervisor, paths).await
+            }
+            Self::Test { rabbitmq, nextest_args } => {
+                commands::test::only(supervisor, paths, rabbitmq.unwrap_or_default(), &nextest_args).await
+            }
+            Self::Build => commands::build::run(supervisor, paths).await,
+            Self::Chaos(passed) => commands::lab::run(supervisor, paths, "chaos", &passed.arguments).await,
+            Self::Bench(passed) => commands::lab::run(supervisor, paths, "bench", &passed.arguments).await,
+            Self::Services { rabbitmq } => commands::services::run(supervisor, paths, rabbitmq).await,
+            Self::Shop => commands::lab::shop(supervisor, paths).await,
         }
     }
 }
 
-// One thread, because Linux ties a child's parent-death signal to the thread that spawned it.
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<ExitCode> {
+fn main() -> Result<ExitCode> {
     let task = Task::parse();
-    rustls::crypto::ring::default_provider().install_default().expect("nothing else installs a provider");
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-
-    let mut supervisor = Supervisor::default();
-    let exit_code = tokio::select! {
-        outcome = task.run(&mut supervisor) => match outcome {
-            Ok(()) => ExitCode::SUCCESS,
-            Err(error) => {
-                eprintln!("error: {error:#}");
-                ExitCode::FAILURE
-            }
-        },
-        _ = interrupt.recv() => ExitCode::from(130),
-        _ = terminate.recv() => ExitCode::from(143),
-    };
-    supervisor.stop_all().await;
-    Ok(exit_code)
-}
-
-fn progress(step: impl std::fmt::Display) {
-    use std::io::Write;
-    // Unlike `eprintln!`, this does not panic halfway through a shutdown when Ctrl-C has also ended `tee`.
-    let _ = writeln!(std::io::stderr(), "==> {step}");
+    supervise(async |supervisor| task.run(supervisor).await)
 }

@@ -8,6 +8,7 @@ use crate::paths::Paths;
 use crate::supervisor::Supervisor;
 
 /// A folder under `.dev` for one command's data and logs. It stays locked until the command's services have stopped.
+#[derive(Clone)]
 pub struct StateDir {
     pub data: PathBuf,
     pub logs: PathBuf,

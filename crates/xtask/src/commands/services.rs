@@ -1,16 +1,17 @@
 use std::fs;
 
 use anyhow::Result;
+use xtask::paths::Paths;
+use xtask::services::for_tests;
+use xtask::services::rabbitmq::Version;
+use xtask::state_dir::StateDir;
+use xtask::supervisor::Supervisor;
+use xtask::{secret, shell};
 
-use crate::paths::Paths;
-use crate::services::for_tests;
-use crate::state_dir::StateDir;
-use crate::supervisor::Supervisor;
-use crate::{secret, shell};
-
-pub async fn run(supervisor: &mut Supervisor, paths: &Paths) -> Result<()> {
-    let state = StateDir::fresh(supervisor, paths, "services")?;
-    let env_file = paths.dev.join("services.env");
+pub async fn run(supervisor: &mut Supervisor, paths: &Paths, rabbitmq: Version) -> Result<()> {
+    let name = if rabbitmq == Version::default() { "services".into() } else { format!("services-{rabbitmq}") };
+    let state = StateDir::fresh(supervisor, paths, &name)?;
+    let env_file = paths.dev.join(format!("{name}.env"));
     // Scripts take the file as the sign that the services are up, so a killed run's copy has to go too.
     let remove_env_file = {
         let env_file = env_file.clone();
@@ -19,7 +20,7 @@ pub async fn run(supervisor: &mut Supervisor, paths: &Paths) -> Result<()> {
     remove_env_file();
     supervisor.after_stop(remove_env_file);
 
-    let variables = for_tests::start(supervisor, paths, &state).await?;
+    let variables = for_tests::start(supervisor, paths, &state, rabbitmq).await?;
     let exports: String =
         variables.iter().map(|(name, value)| format!("export {name}={}\n", shell::quote(value))).collect();
     secret::write_private(&env_file, &exports)?;

@@ -1,34 +1,61 @@
 use anyhow::{Context, Result};
+use tokio::process::Command;
+use xtask::paths::Paths;
+use xtask::progress;
+use xtask::services::for_tests;
+use xtask::services::rabbitmq::Version;
+use xtask::state_dir::StateDir;
+use xtask::supervisor::Supervisor;
 
-use super::command;
-use crate::paths::Paths;
-use crate::progress;
-use crate::services::for_tests;
-use crate::state_dir::StateDir;
-use crate::supervisor::Supervisor;
+use super::{command, step};
 
 /// Cargo unifies features over the selected packages, so one selection for every step compiles each dependency once.
 const NATIVE_PACKAGES: &str = "--locked --workspace --exclude dlqw-frontend";
 const FRONTEND: &str = "--locked -p dlqw-frontend --target wasm32-unknown-unknown";
 
-pub async fn run(supervisor: &mut Supervisor, paths: &Paths, nextest_args: &[String]) -> Result<()> {
-    if nextest_args.is_empty() {
-        step(supervisor, "cargo fmt --all --check").await?;
-        step(supervisor, "shellcheck dev .ci/run .cargo/toolchain-gcc").await?;
-        step(supervisor, &format!("cargo clippy {NATIVE_PACKAGES} --all-targets -- -D warnings")).await?;
-        step(supervisor, &format!("cargo clippy {FRONTEND} -- -D warnings")).await?;
+pub async fn everything(supervisor: &mut Supervisor, paths: &Paths) -> Result<()> {
+    lint(supervisor, paths).await?;
+    build(supervisor).await?;
+    for version in [Version::V4_2, Version::V3_13] {
+        nextest(supervisor, paths, version, &[]).await?;
     }
-    step(supervisor, &format!("cargo build {NATIVE_PACKAGES} --all-targets")).await?;
-
-    let state = StateDir::fresh_numbered(supervisor, paths, "test")?;
-    let variables = for_tests::start(supervisor, paths, &state).await?;
-    progress("Running the tests");
-    let mut nextest = command(&format!("cargo nextest run {NATIVE_PACKAGES}"));
-    let outcome = supervisor.run("the tests", nextest.args(nextest_args).envs(variables)).await;
-    outcome.with_context(|| format!("see the services' logs in {}", state.logs.display()))
+    progress("Running the short chaos suite");
+    supervisor.run("the chaos suite", &mut Command::new(paths.debug_binaries.join("chaos"))).await
 }
 
-async fn step(supervisor: &mut Supervisor, line: &str) -> Result<()> {
-    progress(line);
-    supervisor.run(&format!("`{line}`"), &mut command(line)).await
+pub async fn only(supervisor: &mut Supervisor, paths: &Paths, version: Version, arguments: &[String]) -> Result<()> {
+    build(supervisor).await?;
+    nextest(supervisor, paths, version, arguments).await
+}
+
+pub async fn build(supervisor: &mut Supervisor) -> Result<()> {
+    step(supervisor, &mut command(&format!("cargo build {NATIVE_PACKAGES} --bins --tests"))).await
+}
+
+async fn lint(supervisor: &mut Supervisor, paths: &Paths) -> Result<()> {
+    for line in [
+        "cargo fmt --all --check",
+        "shellcheck dev .ci/run .cargo/toolchain-gcc",
+        "ruff check --no-cache --config .config/ruff.toml crates tests",
+        "ruff format --check --no-cache --config .config/ruff.toml crates tests",
+    ] {
+        step(supervisor, &mut command(line)).await?;
+    }
+    // Clippy runs the server's build script for itself, and has no use for the bundle.
+    let mut native = command(&format!("cargo clippy {NATIVE_PACKAGES} --all-targets -- -D warnings"));
+    step(supervisor, native.env("DLQW_SKIP_UI", "1")).await?;
+    // In the folder and profile of that build script, so that the two compile Leptos's macros once.
+    let mut frontend = command(&format!("cargo clippy {FRONTEND} --profile wasm -- -D warnings"));
+    step(supervisor, frontend.env("CARGO_TARGET_DIR", paths.target.join("ui"))).await
+}
+
+async fn nextest(supervisor: &mut Supervisor, paths: &Paths, version: Version, arguments: &[String]) -> Result<()> {
+    let state = StateDir::fresh_numbered(supervisor, paths, &format!("test-{version}"))?;
+    let variables = for_tests::start(supervisor, paths, &state, version).await?;
+    progress(format_args!("Running the tests on RabbitMQ {version}"));
+    let profile = if version == Version::default() { "default" } else { "older-broker" };
+    let mut nextest = command(&format!("cargo nextest run {NATIVE_PACKAGES} --bins --tests --profile {profile}"));
+    let outcome = supervisor.run("the tests", nextest.args(arguments).envs(variables)).await;
+    supervisor.stop_all().await;
+    outcome.with_context(|| format!("see the services' logs in {}", state.logs.display()))
 }

@@ -2,24 +2,43 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use nix::sys::signal::Signal;
 use tokio::process::Command;
 
 use super::ports;
 use super::unprivileged::Unprivileged;
 use crate::state_dir::StateDir;
-use crate::supervisor::{Stop, Supervisor, output_of};
+use crate::supervisor::{Ready, Service, ServiceId, Signal, Stop, Supervisor, output_of};
 use crate::{progress, secret};
 
 const SUPERUSER: &str = "postgres";
 
-/// Starts PostgreSQL, on the cluster already in `state` if there is one, and returns the superuser's URL.
+/// For data that need not survive a power cut. It still survives a restart of PostgreSQL.
+pub const THROWAWAY: &[&str] = &["fsync=off", "full_page_writes=off"];
+
+pub struct Postgres {
+    pub service: ServiceId,
+    pub port: u16,
+    password: String,
+}
+
+impl Postgres {
+    /// The superuser's.
+    pub fn url(&self) -> String {
+        self.url_through(self.port)
+    }
+
+    pub fn url_through(&self, port: u16) -> String {
+        format!("postgres://{SUPERUSER}:{}@127.0.0.1:{port}/postgres", self.password)
+    }
+}
+
+/// Starts PostgreSQL, on the cluster already in `state` if there is one.
 pub async fn start(
     supervisor: &mut Supervisor,
     prefix: &Path,
     state: &StateDir,
     extra_settings: &[&str],
-) -> Result<String> {
+) -> Result<Postgres> {
     let bin = prefix.join("bin");
     let user = Unprivileged::find_for(&bin.join("postgres")).await?;
     let home = state.data.join("postgres");
@@ -34,20 +53,16 @@ pub async fn start(
         create_cluster(user.command(&bin.join("initdb")), &cluster, &password_file).await?;
     }
 
-    let port = ports::free()?.to_string();
+    let port = ports::free()?;
     let mut postgres = user.command(&bin.join("postgres"));
-    postgres.env("LC_ALL", "C").arg("-D").arg(&cluster).args(["-h", "127.0.0.1", "-p", &port]);
+    postgres.env("LC_ALL", "C").arg("-D").arg(&cluster).args(["-h", "127.0.0.1", "-p", &port.to_string()]);
     for setting in ["unix_socket_directories=", "max_connections=300"].iter().chain(extra_settings) {
         postgres.args(["-c", setting]);
     }
-    let accepts_connections = async || {
-        let mut pg_isready = Command::new(bin.join("pg_isready"));
-        output_of("pg_isready", pg_isready.args(["-h", "127.0.0.1", "-p", &port, "-U", SUPERUSER])).await.is_ok()
-    };
     // SIGINT is the fast shutdown; after SIGTERM it would wait for every client to leave.
-    let stop = Stop::Leader(Signal::SIGINT);
-    supervisor.start("PostgreSQL", &mut postgres, stop, state.log("postgres"), accepts_connections).await?;
-    Ok(format!("postgres://{SUPERUSER}:{password}@127.0.0.1:{port}/postgres"))
+    let (stop, ready) = (Stop::Leader(Signal::SIGINT), Ready::Logged("is ready to accept connections"));
+    let service = supervisor.start(Service::new("PostgreSQL", postgres, stop, ready, state.log("postgres"))).await?;
+    Ok(Postgres { service, port, password })
 }
 
 async fn create_cluster(mut initdb: Command, cluster: &Path, password_file: &Path) -> Result<()> {

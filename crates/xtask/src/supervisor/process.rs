@@ -1,18 +1,15 @@
-use std::fs;
 use std::io;
-use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use nix::sys::prctl::set_pdeathsig;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
-const STOP_GRACE: Duration = Duration::from_secs(20);
-const LOG_LINES_IN_ERROR: usize = 25;
+const STOP_GRACE: Duration = Duration::from_secs(60);
 
 /// How a process likes to be asked to stop.
 #[derive(Clone, Copy)]
@@ -23,27 +20,32 @@ pub enum Stop {
     Group(Signal),
 }
 
-pub struct Process {
-    pub name: String,
-    pub log: Option<PathBuf>,
-    child: Child,
-    pid: Pid,
-    stop: Stop,
-}
-
-impl Process {
-    pub fn spawn(name: &str, command: &mut Command, stop: Stop, log: Option<PathBuf>) -> Result<Self> {
+impl Stop {
+    /// Arranges that `command` is asked to stop even if we are killed.
+    pub(super) fn prepare(self, command: &mut Command) {
         // In a group of its own it misses the terminal's Ctrl-C, so that we decide the order of the shutdown.
         command.process_group(0);
-        let (Stop::Leader(signal) | Stop::Group(signal)) = stop;
+        let (Self::Leader(signal) | Self::Group(signal)) = self;
         // SAFETY: between fork and exec the closure makes one system call and allocates nothing.
         #[allow(unsafe_code)]
         unsafe {
             command.pre_exec(move || set_pdeathsig(signal).map_err(io::Error::from));
         }
+    }
+}
+
+pub struct Process {
+    pub pid: Pid,
+    name: String,
+    child: Child,
+    stop: Stop,
+}
+
+impl Process {
+    pub fn spawn(name: &str, command: &mut Command, stop: Stop) -> Result<Self> {
         let child = command.spawn().with_context(|| format!("could not start {name}"))?;
         let pid = Pid::from_raw(child.id().context("a new process has an id")?.try_into()?);
-        Ok(Self { name: name.to_owned(), log, child, pid, stop })
+        Ok(Self { pid, name: name.to_owned(), child, stop })
     }
 
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
@@ -54,26 +56,28 @@ impl Process {
         self.child.try_wait().ok().flatten()
     }
 
-    pub async fn stop(mut self) {
+    pub async fn stop(&mut self) {
+        // The id of a process that has been waited for may be another's by now.
+        if self.exit_status().is_some() {
+            return;
+        }
         // Signalling fails only when the process is gone already.
         let _ = match self.stop {
             Stop::Leader(signal) => kill(self.pid, signal),
             Stop::Group(signal) => killpg(self.pid, signal),
         };
+        // A frozen process would never see the request.
+        let _ = kill(self.pid, Signal::SIGCONT);
         if timeout(STOP_GRACE, self.child.wait()).await.is_err() {
             crate::progress(format_args!("Killing {}, which did not stop in {STOP_GRACE:?}", self.name));
-            let _ = killpg(self.pid, Signal::SIGKILL);
-            let _ = self.child.wait().await;
+            self.kill().await;
         }
     }
 
-    /// An error about this process, with the end of its log.
-    pub fn failure(&self, what_happened: &str) -> anyhow::Error {
-        let Some(log) = &self.log else { return anyhow!("{} {what_happened}", self.name) };
-        let bytes = fs::read(log).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
-        let lines: Vec<_> = text.lines().collect();
-        let tail = lines[lines.len().saturating_sub(LOG_LINES_IN_ERROR)..].join("\n");
-        anyhow!("{} {what_happened}. The end of {}:\n{tail}", self.name, log.display())
+    pub async fn kill(&mut self) {
+        if self.exit_status().is_none() {
+            let _ = killpg(self.pid, Signal::SIGKILL);
+            let _ = self.child.wait().await;
+        }
     }
 }

@@ -1,25 +1,23 @@
-use std::time::Duration;
-
 use anyhow::{Context, Result, ensure};
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde_json::Value;
 use url::Url;
 
-/// A client for plain HTTP on loopback, which must neither use a proxy nor need the system's certificates.
-pub fn loopback_client() -> Result<Client> {
-    Ok(Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(60)).build()?)
-}
-
 /// RabbitMQ's management API, signed in as the user of an AMQP URL.
 pub struct Management {
     client: Client,
-    management_url: Url,
+    management_url: String,
     amqp_url: Url,
 }
 
 impl Management {
-    pub fn new(management_url: &Url, amqp_url: &Url) -> Result<Self> {
-        Ok(Self { client: loopback_client()?, management_url: management_url.clone(), amqp_url: amqp_url.clone() })
+    pub fn new(management_url: &str, amqp_url: &str) -> Result<Self> {
+        // This fails only when a provider is installed already.
+        #[allow(deprecated, reason = "reqwest wants a provider even where it makes no TLS connection")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        // Plain HTTP on loopback must neither use a proxy nor need the system's certificates.
+        let client = Client::builder().no_proxy().tls_certs_only([]).build()?;
+        Ok(Self { client, management_url: management_url.to_owned(), amqp_url: amqp_url.parse()? })
     }
 
     pub async fn get(&self, path: &str) -> Result<Value> {
@@ -49,8 +47,8 @@ impl Management {
         Ok(())
     }
 
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let url = format!("{}api/{path}", self.management_url);
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let url = format!("{}/api/{path}", self.management_url);
         self.client.request(method, url).basic_auth(self.amqp_url.username(), self.amqp_url.password())
     }
 }

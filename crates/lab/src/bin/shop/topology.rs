@@ -8,11 +8,10 @@
 //! ```
 
 use anyhow::Result;
+use dlqw_lab::management::Management;
 use serde_json::json;
 
-use super::VHOST;
-use crate::management::Management;
-
+pub const VHOST: &str = "shop";
 pub const EVENTS: &str = "shop.events";
 pub const ORDERS: &str = "orders";
 pub const PAYMENTS: &str = "payments";
@@ -24,8 +23,8 @@ pub const ORDERS_DLQ: &str = "orders.dlq";
 pub const PAYMENTS_DLQ: &str = "payments.dlq";
 pub const FULFILMENT_DLQ: &str = "fulfilment.dlq";
 
-const SHOP_DLX: &str = "shop.dlx";
-const PAYMENTS_DLX: &str = "payments.dlx";
+pub const SHOP_DLX: &str = "shop.dlx";
+pub const PAYMENTS_DLX: &str = "payments.dlx";
 const FULFILMENT_DLX: &str = "fulfilment.dlx";
 
 pub async fn recreate(management: &Management, user: &str) -> Result<()> {

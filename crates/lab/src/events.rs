@@ -2,9 +2,15 @@
 
 use std::time::Duration;
 
+use chrono::Utc;
+use lapin::BasicProperties;
+use lapin::types::AMQPValue;
 use serde_json::{Value, json};
 
+use crate::broker::{Letter, PERSISTENT, text_table};
+
 pub const SUPPORTED_CURRENCIES: [&str; 3] = ["EUR", "GBP", "USD"];
+pub const ORDER_CANCELLED: &str = "OrderCancelled";
 pub const RECEIPT: &str = "SendReceipt";
 
 const PRODUCTS: [(&str, &str, u32); 5] = [
@@ -60,7 +66,7 @@ impl Event {
 
     pub fn order_cancelled() -> Self {
         let reason = pick(["changed_mind", "duplicate_order", "delivery_too_slow"]);
-        Self::json("order.cancelled", "OrderCancelled", json!({ "customer": customer(), "reason": reason }))
+        Self::json("order.cancelled", ORDER_CANCELLED, json!({ "customer": customer(), "reason": reason }))
     }
 
     pub fn payment_capture() -> Self {
@@ -100,6 +106,24 @@ impl Event {
         let account = json!({ "password": fake_secret("password"), "reset_token": fake_secret("token") });
         let fields = json!({ "template": "password-reset", "customer": customer(), "account": account });
         Self::json("email.password_reset", "SendPasswordReset", fields)
+    }
+
+    pub fn into_letter(self) -> Letter {
+        let mut headers = text_table([("authorization", format!("Bearer {}", fake_secret("bearer")))]);
+        headers.insert("schema-version".into(), AMQPValue::LongInt(2));
+        let mut properties = BasicProperties::default()
+            .with_message_id(format!("msg-{:016x}", fastrand::u64(..)).into())
+            .with_correlation_id(self.order_id.into())
+            .with_timestamp(Utc::now().timestamp().unsigned_abs())
+            .with_content_type(self.content_type.into())
+            .with_type(self.kind.into())
+            .with_app_id("storefront".into())
+            .with_delivery_mode(PERSISTENT)
+            .with_headers(headers);
+        if let Some(time_to_live) = self.time_to_live {
+            properties = properties.with_expiration(time_to_live.as_millis().to_string().into());
+        }
+        Letter { routing_key: self.routing_key.into(), properties, body: self.body }
     }
 
     fn receipt() -> Self {
@@ -144,6 +168,6 @@ fn payment(currency: &str) -> Value {
     })
 }
 
-fn pick<const N: usize>(choices: [&'static str; N]) -> &'static str {
+pub fn pick<const N: usize>(choices: [&'static str; N]) -> &'static str {
     choices[fastrand::usize(..N)]
 }

@@ -1,0 +1,51 @@
+use std::fs;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+
+pub fn rate(count: usize, started: Instant) -> f64 {
+    count as f64 / started.elapsed().as_secs_f64()
+}
+
+pub fn median(figures: impl Iterator<Item = f64>) -> f64 {
+    let mut figures: Vec<_> = figures.collect();
+    figures.sort_by(f64::total_cmp);
+    figures[(figures.len() - 1) / 2].midpoint(figures[figures.len() / 2])
+}
+
+/// Rounded, with commas between the thousands.
+pub fn grouped(number: f64) -> String {
+    match number.round() as u64 {
+        small @ ..1000 => small.to_string(),
+        large => format!("{},{:03}", grouped((large / 1000) as f64), large % 1000),
+    }
+}
+
+pub fn seconds(seconds: f64) -> String {
+    if seconds < 1.0 { format!("{:.0} ms", seconds * 1000.0) } else { format!("{seconds:.1} s") }
+}
+
+/// Prints as many cells of each row as the header has.
+pub fn table(title: &str, header: &[&str], rows: &[Vec<String>]) {
+    println!("\n### {title}\n\n| {} |\n|---|{}", header.join(" | "), "--:|".repeat(header.len() - 1));
+    for row in rows {
+        println!("| {} |", row[..header.len()].join(" | "));
+    }
+}
+
+pub fn machine() -> Result<String> {
+    let (cores, processor) = (std::thread::available_parallelism()?, field("/proc/cpuinfo", "model name")?);
+    let gibibytes = bytes("/proc/meminfo", "MemTotal")? / f64::from(1 << 30);
+    Ok(format!("{cores} cores of {processor} with {gibibytes:.0} GiB, shared by broker, database, product and clients"))
+}
+
+/// A size from a file of `/proc`.
+pub fn bytes(file: &str, name: &str) -> Result<f64> {
+    Ok(field(file, name)?.trim_end_matches(" kB").parse::<f64>()? * 1024.0)
+}
+
+fn field(file: &str, name: &str) -> Result<String> {
+    let text = fs::read_to_string(file)?;
+    let value = text.lines().find_map(|line| line.strip_prefix(name)?.trim_start().strip_prefix(':'));
+    Ok(value.with_context(|| format!("{file} has no {name}"))?.trim().into())
+}
