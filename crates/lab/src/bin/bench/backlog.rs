@@ -5,16 +5,16 @@ use std::time::Instant;
 use anyhow::Result;
 use dlqw_api::{GroupQuery, MessageQuery};
 use dlqw_domain::selection::Selection;
+use dlqw_domain::text::thousands;
 use dlqw_lab::product::Rig;
 use serde_json::json;
 use xtask::progress;
 
-use crate::comparison::per_second;
-use crate::report::{self, grouped, seconds};
+use crate::report::{self, per_second, seconds};
 use crate::{letters, workbench};
 
 pub async fn run(rig: &Rig, server_pid: i32, count: usize) -> Result<()> {
-    progress(format_args!("Dead-lettering {} messages", grouped(count as f64)));
+    progress(format_args!("Dead-lettering {} messages", thousands(count as u64)));
     let route = rig.broker.declare("backlog", json!({ "x-queue-type": "quorum" })).await?;
     rig.broker.dead_letter(&route, letters::varied(count, &route.origin)).await?;
     let read = workbench::inspect(rig, &route, count).await?;
@@ -38,8 +38,8 @@ pub async fn run(rig: &Rig, server_pid: i32, count: usize) -> Result<()> {
         row("Regroup by `$currency`", timed(client.groups(id, &by("$currency"))).await?, "1 s"),
     ];
     let peak = report::bytes(&format!("/proc/{server_pid}/status"), "VmHWM")?;
-    rows.push(row("The server's peak resident memory", format!("{} MB", grouped(peak / 1e6)), "500 MB"));
-    let title = format!("{} messages on a quorum queue, through the API", grouped(count as f64));
+    rows.push(row("The server's peak resident memory", format!("{:.0} MB", peak / 1e6), "500 MB"));
+    let title = format!("{} messages on a quorum queue, through the API", thousands(count as u64));
     report::table(&title, &["", "Measured", "Target at 1,000,000"], &rows);
     Ok(())
 }

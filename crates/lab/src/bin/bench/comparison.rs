@@ -1,12 +1,13 @@
 //! Inspection and replay beside the alternatives, on the same broker and the same messages.
 
 use anyhow::Result;
+use dlqw_domain::text::thousands;
 use dlqw_lab::broker::Route;
 use dlqw_lab::product::Rig;
 use serde_json::json;
 use xtask::progress;
 
-use crate::report::{self, grouped, median};
+use crate::report::{self, median, per_second, seconds, times};
 use crate::{alternatives, letters, workbench};
 
 /// One run on one type of queue. Times are in seconds, and the rest in messages a second.
@@ -31,8 +32,8 @@ const ROWS: [Row; 14] = [
     ("Bare consumer that does no work", |run| run.bare_consumer, per_second, ""),
     ("Inspection ÷ management API get", |run| run.inspection / run.management_get, times, "3× on classic"),
     ("Inspection ÷ bare consumer", |run| run.inspection / run.bare_consumer, times, ""),
-    ("Time to first causes", |run| run.first_causes, report::seconds, "1 s"),
-    ("Plan, dry run and approval", |run| run.preparation, report::seconds, ""),
+    ("Time to first causes", |run| run.first_causes, seconds, "1 s"),
+    ("Plan, dry run and approval", |run| run.preparation, seconds, ""),
     ("**Replay**", |run| run.replay, per_second, ""),
     ("Get, publish, confirm, ack loop", |run| run.one_by_one, per_second, ""),
     ("Shovel over TCP", |run| run.shovel_over_tcp, per_second, ""),
@@ -52,7 +53,7 @@ pub async fn run(rig: &Rig, sizes: &[usize], runs: u32) -> Result<()> {
     for count in sizes {
         let (mut classic, mut quorum) = (Vec::new(), Vec::new());
         for number in 1..=runs {
-            progress(format_args!("Comparing on {} messages, run {number} of {runs}", grouped(*count as f64)));
+            progress(format_args!("Comparing on {} messages, run {number} of {runs}", thousands(*count as u64)));
             classic.push(measure(rig, "classic", *count, number).await?);
             quorum.push(measure(rig, "quorum", *count, number).await?);
         }
@@ -63,7 +64,7 @@ pub async fn run(rig: &Rig, sizes: &[usize], runs: u32) -> Result<()> {
         let header = ["", "Classic", "Quorum", "Target"];
         let columns = header.len() - usize::from(Some(count) != sizes.last());
         let basis = if runs == 1 { "one run".into() } else { format!("median of {runs} runs") };
-        report::table(&format!("{} messages, {basis}", grouped(*count as f64)), &header[..columns], &rows);
+        report::table(&format!("{} messages, {basis}", thousands(*count as u64)), &header[..columns], &rows);
     }
     Ok(())
 }
@@ -106,12 +107,4 @@ async fn measure(rig: &Rig, queue_type: &str, count: usize, number: u32) -> Resu
         shovel_over_tcp: shovel("tcp", &rig.node.amqp_url()).await?,
         shovel_inside: shovel("inside", "amqp://").await?,
     })
-}
-
-pub fn per_second(rate: f64) -> String {
-    format!("{}/s", grouped(rate))
-}
-
-fn times(ratio: f64) -> String {
-    format!("{ratio:.2}×")
 }

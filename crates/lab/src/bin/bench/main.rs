@@ -76,8 +76,10 @@ async fn run(supervisor: &mut Supervisor, options: &Options) -> Result<()> {
 }
 
 async fn engine(supervisor: &mut Supervisor, messages: usize) -> Result<()> {
-    println!("\n### The engine alone\n");
+    println!("\n### The engine alone\n\n```text");
     let mut cargo = Command::new("cargo");
     cargo.args("run --locked --release -p dlqw-triage --example bench --".split(' ')).arg(messages.to_string());
-    supervisor.run("the engine's benchmark", &mut cargo).await
+    supervisor.run("the engine's benchmark", &mut cargo).await?;
+    println!("```");
+    Ok(())
 }

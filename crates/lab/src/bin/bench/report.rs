@@ -2,6 +2,7 @@ use std::fs;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use dlqw_domain::text::thousands;
 
 pub fn rate(count: usize, started: Instant) -> f64 {
     count as f64 / started.elapsed().as_secs_f64()
@@ -13,12 +14,12 @@ pub fn median(figures: impl Iterator<Item = f64>) -> f64 {
     figures[(figures.len() - 1) / 2].midpoint(figures[figures.len() / 2])
 }
 
-/// Rounded, with commas between the thousands.
-pub fn grouped(number: f64) -> String {
-    match number.round() as u64 {
-        small @ ..1000 => small.to_string(),
-        large => format!("{},{:03}", grouped((large / 1000) as f64), large % 1000),
-    }
+pub fn per_second(rate: f64) -> String {
+    format!("{}/s", thousands(rate.round() as u64))
+}
+
+pub fn times(ratio: f64) -> String {
+    format!("{ratio:.2}×")
 }
 
 pub fn seconds(seconds: f64) -> String {

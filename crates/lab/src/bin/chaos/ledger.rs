@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::ops::{AddAssign, Range};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use dlqw_domain::plan::Outcome;
 use dlqw_domain::replay::REPLAY_ID_HEADER;
 use dlqw_lab::broker::{Broker, Letter, PERSISTENT, Route};
@@ -35,8 +35,8 @@ fn body(number: usize) -> Vec<u8> {
 pub struct Records {
     /// Every item of every plan by its replay id, with the number of its message.
     pub items: HashMap<String, (usize, Outcome)>,
-    /// How many messages the renewals that never finished may have doubled in the source.
-    pub at_risk: usize,
+    /// For each renewal that never finished, how many messages it may have doubled in the source.
+    pub at_risk: Vec<usize>,
 }
 
 /// What was found.
@@ -111,12 +111,15 @@ impl Ledger {
             duplicates += excused;
             doubled.extend(std::iter::repeat_n(number, copies - 1 - excused));
         }
-        let at_risk = records.at_risk;
+        let (renewals, at_risk) = (records.at_risk.len(), records.at_risk.iter().sum());
         ensure!(
             doubled.len() <= at_risk,
             "doubled {} without an uncertain send, and unfinished renewals account for only {at_risk}",
             some_of(&doubled)
         );
+        if let Some(same) = doubled.chunk_by(|left, right| left == right).find(|same| same.len() > renewals) {
+            bail!("message {} has {} copies too many after {renewals} unfinished renewals", same[0], same.len());
+        }
         let uncertain = records.items.values().filter(|(_, outcome)| *outcome == Outcome::Uncertain).count();
         Ok(Balance { messages: self.copies.len(), uncertain, duplicates, doubled: doubled.len(), at_risk })
     }
@@ -174,7 +177,7 @@ mod tests {
             ledger.enter(number, (!id.is_empty()).then(|| id.into()));
         }
         let items = items.iter().map(|&(id, number, outcome)| (id.into(), (number, outcome))).collect();
-        ledger.balance(&Records { items, at_risk })
+        ledger.balance(&Records { items, at_risk: vec![at_risk] })
     }
 
     #[test]
@@ -199,6 +202,7 @@ mod tests {
         caught("still listed", &[(0, ""), (1, "")], &[("a.1", 0, Sending)], 9);
         caught("doubled 1", &[(0, "a.1"), (0, ""), (1, "")], &[("a.1", 0, Sent)], 0);
         caught("doubled 1", &[(0, ""), (0, ""), (1, "a.2")], &[("a.1", 0, Uncertain), ("a.2", 1, Uncertain)], 0);
+        caught("2 copies too many", &[(0, ""), (0, ""), (0, ""), (1, "")], &[], 9);
         caught("doubled 2", &[(0, ""), (0, ""), (1, ""), (1, "")], &[], 1);
     }
 }

@@ -28,7 +28,7 @@ pub async fn read(console: &Console, queue: &str) -> Result<Records> {
 }
 
 /// A renewal that finished excuses nothing.
-fn left_at_risk(newest_first: &[AuditEntry]) -> Result<usize> {
+fn left_at_risk(newest_first: &[AuditEntry]) -> Result<Vec<usize>> {
     let mut unfinished = Vec::new();
     for AuditEntry { details, plan, .. } in newest_first.iter().rev() {
         if details.get("stage").is_some_and(|stage| stage == "started") {
@@ -39,5 +39,5 @@ fn left_at_risk(newest_first: &[AuditEntry]) -> Result<usize> {
             unfinished.remove(start.context("a renewal finished that never started")?);
         }
     }
-    Ok(unfinished.iter().map(|(_, at_risk)| at_risk).sum::<u64>().try_into()?)
+    Ok(unfinished.into_iter().map(|(_, at_risk)| at_risk as usize).collect())
 }

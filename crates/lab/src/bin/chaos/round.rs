@@ -17,7 +17,6 @@ use crate::schedule::{Fault, Moment, Round, Source};
 use crate::stage::{Site, Stage};
 use crate::{faults, records};
 
-const MESSAGES: usize = 1200;
 const LIMITED_RATE: u32 = 600;
 /// A queue with the default limit would lose its messages at the next look, so a renewal comes by then.
 const MOST_LOOKS: usize = 20;
@@ -33,7 +32,7 @@ pub async fn play(supervisor: &mut Supervisor, stage: &Stage, round: &Round) -> 
     let inspection = work_until_stalled(site, &operator, round).await?;
     faults::strike(supervisor, stage, site, &operator, round).await?;
     if let Some(id) = inspection.filter(|_| round.fault != Fault::ServerKilled) {
-        check_struck_inspection(site, &id).await?;
+        check_struck_inspection(site, &id, round.messages()).await?;
     }
     operator.finish_plans().await?;
     operator.sweep().await?;
@@ -46,9 +45,9 @@ pub async fn play(supervisor: &mut Supervisor, stage: &Stage, round: &Round) -> 
     let balance = take_stock(site, &route, round).await?.balance(&records)?;
     supervisor.service(stage.rival).stop().await;
     supervisor.check_all_running()?;
-    ensure!(round.source != Source::Classic || records.at_risk == 0, "a classic queue needs no renewal");
+    ensure!(round.source != Source::Classic || records.at_risk.is_empty(), "a classic queue needs no renewal");
     if matches!(round.fault, Fault::WorkerStopped | Fault::WorkersRace) {
-        ensure!(balance.uncertain == 0 && records.at_risk == 0, "nothing crashed, and yet: {balance}");
+        ensure!(balance.uncertain == 0 && records.at_risk.is_empty(), "nothing crashed, and yet: {balance}");
     }
     Ok(balance)
 }
@@ -58,7 +57,7 @@ async fn fill(site: &Site, round: &Round) -> Result<Route> {
     let broker = Broker::of(leader).await?;
     let route = broker.declare(&format!("round-{}", round.number), round.source.arguments()).await?;
     let routing_key = if round.key_is_queue { &route.origin } else { "order.created" };
-    broker.dead_letter(&route, ledger::letters(0..MESSAGES, routing_key)).await?;
+    broker.dead_letter(&route, ledger::letters(0..round.messages(), routing_key)).await?;
     if round.needs_cluster() {
         let is_replicated = async || {
             let queue = broker.management.get(&format!("queues/{VHOST}/{}", route.dlq)).await?;
@@ -73,7 +72,7 @@ async fn fill(site: &Site, round: &Round) -> Result<Route> {
 /// Returns when the proxy has stalled at the round's moment, with the inspection that it caught, if it caught one.
 async fn work_until_stalled(site: &Site, operator: &Operator<'_>, round: &Round) -> Result<Option<InspectionId>> {
     let Site { console, proxy, .. } = site;
-    let bytes = MESSAGES * BODY_BYTES * usize::from(round.percent) / 100;
+    let bytes = round.messages() * BODY_BYTES * usize::from(round.percent) / 100;
     if round.moment == Moment::Replaying {
         let settings = operator::settings((!round.at_full_speed).then_some(LIMITED_RATE));
         let plan = console.approved(&operator.inspect().await?, Default::default(), settings).await?;
@@ -100,11 +99,11 @@ async fn work_until_stalled(site: &Site, operator: &Operator<'_>, round: &Round)
 }
 
 /// It may fail, but it must end, and must not pass off a part of the queue as the whole.
-async fn check_struck_inspection(site: &Site, id: &InspectionId) -> Result<()> {
+async fn check_struck_inspection(site: &Site, id: &InspectionId, count: usize) -> Result<()> {
     let client = &site.console.client;
     let end = persist("see the inspection end", async || client.follow_inspection(id, |_| ()).await.map(Ok)).await?;
     match end.state {
-        InspectionState::Complete => ensure!(end.read == MESSAGES as u64, "of {MESSAGES} messages: {end:?}"),
+        InspectionState::Complete => ensure!(end.read == count as u64, "of {count} messages: {end:?}"),
         _ => ensure!(end.problem.is_some() || !end.notes.is_empty(), "it does not say why it stopped: {end:?}"),
     }
     Ok(())
@@ -112,7 +111,7 @@ async fn check_struck_inspection(site: &Site, id: &InspectionId) -> Result<()> {
 
 async fn take_stock(site: &Site, route: &Route, round: &Round) -> Result<Ledger> {
     let broker = Broker::of(site.node(round.leader + 1)).await?;
-    let mut ledger = Ledger::of(MESSAGES);
+    let mut ledger = Ledger::of(round.messages());
     // What a dead connection held comes back only when the broker notices. What never does is reported as lost.
     for _ in 0..30 {
         ledger.collect(&broker, route).await.context("could not count the messages")?;

@@ -141,6 +141,11 @@ impl Round {
         }
     }
 
+    /// More than the product sends at once, and well above what one renewal may put at risk.
+    pub fn messages(&self) -> usize {
+        if self.moment == Renewing { 2500 } else { 1200 }
+    }
+
     pub fn needs_cluster(&self) -> bool {
         self.fault == LeaderKilled
     }

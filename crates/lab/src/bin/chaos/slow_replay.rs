@@ -63,7 +63,7 @@ async fn replay_slowly(broker: &Broker, console: &Console, route: &Route) -> Res
     ledger.collect(broker, route).await?;
     let records = records::read(console, &route.dlq).await?;
     let balance = ledger.balance(&records)?;
-    ensure!(records.at_risk == 0, "a renewal of {} did not finish", route.dlq);
+    ensure!(records.at_risk.is_empty(), "a renewal of {} did not finish", route.dlq);
     let arrived: Vec<_> = ledger.arrivals.iter().map(|(_, number)| *number).collect();
     ensure!(arrived.iter().copied().eq((1..MESSAGES).step_by(2)), "{} got {arrived:?}", route.origin);
     println!("Slow replay past a consumer timeout ({}): {balance}", route.origin);
