@@ -104,7 +104,10 @@ impl<'a> Walk<'a> {
 
     fn leave_out(&mut self, instead: &str) -> Option<()> {
         let end = value_end(self.json.as_bytes(), self.at)?;
-        serde_json::from_str::<serde::de::IgnoredAny>(self.json.get(self.at..end)?).ok()?;
+        let value = self.json.get(self.at..end)?;
+        if !value.starts_with('"') || value.contains('\\') {
+            serde_json::from_str::<serde::de::IgnoredAny>(value).ok()?;
+        }
         self.replace_up_to(end).push_str(instead);
         Some(())
     }
@@ -116,7 +119,9 @@ impl<'a> Walk<'a> {
         if !is_number(token) && !matches!(token, b"true" | b"false" | b"null") {
             return None;
         }
-        if place.treatment == Treatment::Judge && text::is_card_number(token.strip_suffix(b".0").unwrap_or(token)) {
+        if matches!(place.treatment, Treatment::Judge | Treatment::JudgeCard)
+            && text::is_card_number(token.strip_suffix(b".0").unwrap_or(token))
+        {
             self.replace_up_to(end).push_str(QUOTED_MASK);
         }
         self.at = end;
@@ -164,7 +169,7 @@ impl<'a> Walk<'a> {
             let (inside, start) = (place.member(&key, class), self.written());
             let text = self.value(&inside, depth)?;
             match verdict.role {
-                Role::Name if masks && !names_a_secret && self.keys.verdict(&text).class.is_secret() => {
+                Role::Name if masks && !names_a_secret && self.keys.class_of_value(&text).is_secret() => {
                     names_a_secret = true;
                     self.mask_written(&values_before_name);
                 }
@@ -200,7 +205,7 @@ impl<'a> Walk<'a> {
                 return self.take(b']').then_some(());
             }
             // A pair, as in `["Authorization", "..."]`.
-            is_secret = index == 0 && is_name(&text) && self.keys.verdict(&text).class == Class::Phrase;
+            is_secret = index == 0 && is_name(&text) && self.keys.class_of_value(&text) == Class::Phrase;
             index += 1;
         }
     }

@@ -1,6 +1,8 @@
 //! What a key's name says about its value.
 
-use super::{MaskRules, text};
+use std::sync::LazyLock;
+
+use super::{MaskRules, memory::Memory, text};
 
 /// Secret anywhere in a key, once case and separators are gone. Their values may hold spaces.
 const PHRASE_FRAGMENTS: &[&str] =
@@ -27,14 +29,14 @@ const LOOKALIKES: &[&str] = &["secretar", "tokeniz", "tokenis"];
 
 const ORDER_IDS: &[&str] = &["orderid", "orderids", "ordernumber", "orderno", "orderref", "orderreference"];
 
-const MOST_REMEMBERED: usize = 20_000;
-const LONGEST_REMEMBERED: usize = 200;
-
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Class {
     Plain,
     /// One long number in ten passes a card's check digit, and order ids must stay searchable.
     OrderId,
+    /// A mistyped card number fails its check digit, so `card.number` is masked by its keys.
+    Card,
+    Number,
     Exempt,
     Secret,
     /// A secret that may hold spaces and ordinary words, so that free text does not show where it ends.
@@ -67,7 +69,7 @@ pub(super) struct Verdict {
 
 #[derive(Default)]
 pub(super) struct Keys {
-    known: foldhash::HashMap<Box<str>, Verdict>,
+    known: Memory<Verdict>,
     added: Vec<String>,
     exempt: Vec<String>,
     path_ends: Vec<String>,
@@ -88,7 +90,13 @@ impl Keys {
 
     #[inline]
     pub fn verdict(&mut self, key: &str) -> Verdict {
-        self.known.get(key).copied().unwrap_or_else(|| self.learn(key))
+        self.known.get(key).unwrap_or_else(|| self.learn(key))
+    }
+
+    /// For a value that may name a key. Most are the names of people and things, and never come again.
+    pub fn class_of_value(&mut self, value: &str) -> Class {
+        let is_built_in = self.added.is_empty() && value.is_ascii();
+        if is_built_in && !may_hold_secret_word(value) { Class::Plain } else { self.verdict(value).class }
     }
 
     #[cold]
@@ -110,34 +118,59 @@ impl Keys {
             },
             needs_masking: text::mask(self, key, true).is_some(),
         };
-        if key.len() <= LONGEST_REMEMBERED {
-            if self.known.len() == MOST_REMEMBERED {
-                self.known.clear();
-            }
-            self.known.insert(key.into(), verdict);
-        }
+        self.known.insert(key, verdict);
         verdict
     }
 
     fn classify(&self, name: &Name) -> Class {
         let joined = name.joined.as_str();
+        let is_suspect = !joined.is_ascii() || may_hold_secret_word(joined);
         let mut suspect = std::borrow::Cow::Borrowed(joined);
         for lookalike in LOOKALIKES.iter().filter(|lookalike| name.has_word_starting(lookalike)) {
             suspect = suspect.replace(lookalike, " ").into();
         }
-        let holds = |fragments: &[&str]| fragments.iter().any(|fragment| suspect.contains(fragment));
+        let holds = |fragments: &[&str]| is_suspect && fragments.iter().any(|fragment| suspect.contains(fragment));
         if self.exempt.iter().any(|key| key == joined) && !self.added.iter().any(|key| key == joined) {
             Class::Exempt
-        } else if holds(PHRASE_FRAGMENTS) || name.has_words("pwd") || self.added.iter().any(|key| name.has_words(key)) {
+        } else if holds(PHRASE_FRAGMENTS)
+            || name.has_words("pwd")
+            || joined == "pw"
+            || self.added.iter().any(|key| name.has_words(key))
+        {
             Class::Phrase
-        } else if holds(FRAGMENTS) || WORDS.iter().any(|word| name.has_words(word)) {
+        } else if holds(FRAGMENTS) || (is_suspect && WORDS.iter().any(|word| name.has_words(word))) {
             Class::Secret
         } else if ORDER_IDS.iter().any(|id| joined.ends_with(id)) {
             Class::OrderId
+        } else if joined.ends_with("card") {
+            Class::Card
+        } else if matches!(joined, "number" | "num" | "no") {
+            Class::Number
         } else {
             Class::Plain
         }
     }
+}
+
+/// Whether any three letters in a row start a built-in fragment or word. It is a quick way to say no.
+fn may_hold_secret_word(text: &str) -> bool {
+    fn triples(text: &str) -> impl Iterator<Item = usize> {
+        let letters = text.bytes().filter(u8::is_ascii_alphanumeric);
+        let triples = letters.scan(0, |triple, letter| {
+            *triple = (*triple << 5 | usize::from(letter & 31)) & 0x7fff;
+            Some(*triple)
+        });
+        triples.skip(2)
+    }
+    static STARTS: LazyLock<[u64; 512]> = LazyLock::new(|| {
+        let mut starts = [0; 512];
+        for triple in [PHRASE_FRAGMENTS, FRAGMENTS, WORDS].concat().into_iter().filter_map(|word| triples(word).next())
+        {
+            starts[triple / 64] |= 1 << (triple % 64);
+        }
+        starts
+    });
+    triples(text).any(|triple| STARTS[triple / 64] >> (triple % 64) & 1 == 1)
 }
 
 /// A key without its case and separators.

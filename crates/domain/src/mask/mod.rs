@@ -2,6 +2,7 @@
 
 mod json;
 mod keys;
+mod memory;
 mod path;
 mod rules;
 pub mod syntax;

@@ -43,7 +43,7 @@ impl Masker {
     fn names_a_secret(&mut self, table: &Table) -> bool {
         table.0.iter().any(|(name, value)| {
             self.keys.verdict(&String::from_utf8_lossy(name)).role == Role::Name
-                && value.as_str().is_some_and(|key| self.keys.verdict(key).class.is_secret())
+                && value.as_str().is_some_and(|key| self.keys.class_of_value(key).is_secret())
         })
     }
 
@@ -81,7 +81,8 @@ impl Masker {
             scalar => {
                 let start = out.len();
                 push_scalar(scalar, out);
-                if key == Class::Plain && !self.reveals && text::is_card_number(&out.as_bytes()[start..]) {
+                let is_judged = !matches!(key, Class::OrderId | Class::Exempt);
+                if is_judged && !self.reveals && text::is_card_number(&out.as_bytes()[start..]) {
                     out.truncate(start);
                     push_quoted(out, MASKED);
                 }

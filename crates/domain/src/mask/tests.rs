@@ -118,7 +118,18 @@ fn keys_are_found_in_free_text() {
         "Cookie: «a=b; c=d»\nAPI Key: «abc123» refused\npassword: «correct horse», user: bob",
         "db:\n  credentials:«\n    user: bob\n    word: x»\n  port: 5432",
         "auth=«Bearer hunter» pan=«4111 1111 1111 1111» key=«-----BEGIN PRIVATE KEY-----\nMIIB»",
+        "sent Bearer «sometoken» with token:«Word» and api_key: «word» too",
         "run --password «hunter» with password '«a b»', the password is «hunter2»",
+    ]);
+}
+
+#[test]
+fn escapes_hide_nothing() {
+    assert_masks(&[
+        "next=%2Fa%3Fclient_secret%3D«hunter2»%26id%3D7 or %253Fpin%253D«1234»",
+        "pay%20«4111%201111%201111%201111»%20with%20Bearer%20«abc123»",
+        "got {&quot;password&quot;:&quot;«hunter2»&quot;} and &lt;pin&gt;«1234»&lt;/pin&gt;",
+        r"got {\u0022password\u0022:\u0022«hunter2»\u0022} in é\n«4111111111111111»\n",
     ]);
 }
 
@@ -148,6 +159,8 @@ fn a_key_may_be_a_value_or_a_secret_itself() {
         ),
         (r#"{"value": [1], "a": 2, "Key": "pwd"}"#, r#"{"value":"[masked]","a":2,"Key":"pwd"}"#),
         (r#"[["Cookie","x"],["email","sms"]]"#, r#"[["Cookie","[masked]"],["email","sms"]]"#),
+        (r#"{"card":{"number":"41","brand":"x"},"number":1}"#, r#"{"number":"[masked]","brand":"x"},"number":1}"#),
+        (r#"{"card":4111111111111111,"number":4111111111111111}"#, r#"{"card":"[masked]","number":"[masked]"}"#),
         (r#"{"bob@example.com":1}"#, r#"{"[masked]":1}"#),
     ];
     for (body, expected) in cases {

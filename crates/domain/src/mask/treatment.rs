@@ -29,6 +29,7 @@ pub(super) enum Treatment {
     /// Masked if it looks like a secret.
     Judge,
     JudgeOrderId,
+    JudgeCard,
     /// Text and numbers are shown; an object's members are still judged.
     Show,
     /// Shown, with all that is inside.
@@ -79,7 +80,7 @@ impl<'a> Place<'a> {
     pub fn element(&self, index: usize, is_secret: bool) -> Self {
         let treatment = match self.treatment {
             Treatment::MaskAround => Treatment::Mask,
-            Treatment::Judge | Treatment::JudgeOrderId if is_secret => Treatment::Mask,
+            Treatment::Judge | Treatment::JudgeOrderId | Treatment::JudgeCard if is_secret => Treatment::Mask,
             same => same,
         };
         self.enter(treatment, |steps| match steps.split_first()? {
@@ -97,7 +98,9 @@ impl<'a> Place<'a> {
             (Treatment::MaskAround, _) | (_, Class::Secret | Class::Phrase) => Treatment::Mask,
             (_, Class::Exempt) => Treatment::Show,
             (_, Class::OrderId) => Treatment::JudgeOrderId,
-            (_, Class::Plain) => Treatment::Judge,
+            (_, Class::Card) => Treatment::JudgeCard,
+            (Treatment::JudgeCard, Class::Number) => Treatment::Mask,
+            (_, Class::Plain | Class::Number) => Treatment::Judge,
         }
     }
 

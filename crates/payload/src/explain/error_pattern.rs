@@ -35,6 +35,13 @@ impl<'a> Pattern<'a> {
         let data = match first {
             b'[' if rest.starts_with(MASKED) => Some(MASKED.len()),
             b'"' | b'\'' | b'`' if self.expects_data() => enclosed_length(rest, first),
+            b'"' | b'\'' | b'`' if self.out.is_empty() => {
+                enclosed_length(rest, first).filter(|length| rest[*length..].starts_with(" is not a"))
+            }
+            // A byte, as Python prints one.
+            b'\\' if matches!(rest.as_bytes(), [_, b'x', high, low, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit()) => {
+                Some(4)
+            }
             // As in PostgreSQL's `Key (name)=(Bob)`.
             b'(' if self.out.ends_with('=') => enclosed_length(rest, b')'),
             _ => None,
@@ -214,6 +221,7 @@ mod tests {
             ("For input string: \"abc\"", "For input string: *"),
             ("Key (email)=([masked]) exists for [masked]", "Key (email)=* exists for *"),
             ("Bad postal code 90210\n  in ORD-abc-1", "Bad postal code * in *"),
+            ("'gold' is not a valid Tier: \\xfc\\xe9", "* is not a valid Tier: *"),
             ("订单17不存在", "订单*不存在"),
         ];
         for (error, expected) in cases {

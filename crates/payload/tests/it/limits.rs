@@ -59,6 +59,7 @@ fn text_that_sets_off_a_detector_at_every_step_is_got_through() {
         "a://b:",
         "a@",
         "a:a@",
+        "%40",
         "<pin>",
         "a<pin>",
         "eyJ",

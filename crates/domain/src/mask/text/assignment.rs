@@ -44,6 +44,10 @@ impl Key {
         Some(Self { span: start..end, is_quoted })
     }
 
+    fn is_plain_word(&self, bytes: &[u8]) -> bool {
+        !self.is_quoted && bytes[self.span.clone()].iter().skip(1).all(u8::is_ascii_lowercase)
+    }
+
     fn class(&self, keys: &mut Keys, text: &str) -> Class {
         let verdict = keys.verdict(&text[text.ceil_char_boundary(self.span.start)..self.span.end]);
         if verdict.role == Role::Value && self.follows_a_secret_name(keys, text) {
@@ -94,8 +98,8 @@ pub(super) fn value(keys: &mut Keys, text: &str, separator: usize) -> Option<Ran
     let is_in_name = start == after && matches!(lead, b'.' | b':');
     match class {
         Class::Phrase if !is_in_name => Some(start..value::phrase_end(bytes, start)),
-        _ if start == after && value::is_letters(bytes, start) => None,
-        _ if !key.is_quoted && value::is_prose(bytes, start) => None,
+        _ if is_in_name && value::is_letters(bytes, start) => None,
+        _ if start > after && key.is_plain_word(bytes) && value::is_prose(bytes, start) => None,
         _ => Some(start..value::setting_end(bytes, start, false)),
     }
 }

@@ -18,6 +18,19 @@ pub(super) const KEY_PREFIXES: &[(&str, usize)] = &[
     ("shpat_", 30), ("shpss_", 30), ("sq0atp-", 20), ("pypi-", 50), ("hooks.slack.com/", 20),
 ];
 
+const AFTER_BEARER_IN_PROSE: &[&str] = &[
+    "token",
+    "tokens",
+    "auth",
+    "authentication",
+    "authorization",
+    "scheme",
+    "header",
+    "credentials",
+    "realm",
+    "error",
+];
+
 const LONGEST_LOGIN: usize = 256;
 
 fn is_token_byte(byte: u8) -> bool {
@@ -35,9 +48,7 @@ pub(super) fn prefixed_key(bytes: &[u8], start: usize) -> Option<Range<usize>> {
     let (prefix, shortest) = KEY_PREFIXES
         .iter()
         .find(|(prefix, _)| prefix.as_bytes()[0] == rest[0] && rest.starts_with(prefix.as_bytes()))?;
-    // `\n` and `%20` are spaces too, in text that was escaped.
-    let follows_escape = matches!(bytes[..start], [.., b'\\', _] | [.., b'%', _, _]);
-    if byte_before(bytes, start).is_ascii_alphanumeric() && !follows_escape {
+    if byte_before(bytes, start).is_ascii_alphanumeric() {
         return None;
     }
     let tail = &rest[prefix.len()..run_end(within(rest, prefix.len(), 64), prefix.len(), is_token_byte)];
@@ -51,14 +62,15 @@ pub(super) fn prefixed_key(bytes: &[u8], start: usize) -> Option<Range<usize>> {
 
 /// What follows `Bearer` or `Basic`, unless that is an ordinary word.
 pub(super) fn authorization(bytes: &[u8], at: usize) -> Option<Range<usize>> {
-    let scheme = ["bearer ", "basic ", "bearer%20", "basic%20"].into_iter().find(|scheme| has_at(bytes, at, scheme))?;
+    let scheme = ["bearer ", "basic "].into_iter().find(|scheme| has_at(bytes, at, scheme))?;
     let start = run_end(within(bytes, at, 16), at + scheme.len(), |byte| byte == b' ');
     let head = &bytes[start..token_end(within(bytes, start, 64), start)];
-    let is_word = head.iter().skip(1).all(u8::is_ascii_lowercase) || head.iter().all(u8::is_ascii_uppercase);
-    let is_secret = if scheme.starts_with("bearer") {
-        head.len() >= 16 || (head.len() >= 4 && !is_word && !head.ends_with(b"error="))
+    let is_secret = if scheme == "bearer " {
+        let word = head.split(|byte| *byte == b'=').next().unwrap_or(head);
+        head.len() >= 4 && !AFTER_BEARER_IN_PROSE.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
     } else {
-        head.len() >= 4 && !is_word && encodes_a_login(head)
+        let is_word = head.iter().skip(1).all(u8::is_ascii_lowercase) || head.iter().all(u8::is_ascii_uppercase);
+        !is_word && encodes_a_login(head)
     };
     is_secret.then(|| start..token_end(bytes, start))
 }
@@ -97,22 +109,25 @@ pub(super) fn url_password(bytes: &[u8], authority: usize) -> Option<Range<usize
     Some(start..start + memchr::memrchr(b'@', &far[start..word_end])?)
 }
 
-/// Around an `@`: an e-mail address, or the password in `user:password@host`.
-pub(super) fn login(bytes: &[u8], at: usize, sign_length: usize) -> Option<Range<usize>> {
-    let is_local = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'%' | b'+' | b'-' | 0x80..);
-    let mut local = run_start(bytes, at, 64, is_local);
-    // As in O'Brien.
-    if byte_before(bytes, local) == b'\'' && byte_before(bytes, local - 1).is_ascii_alphabetic() {
-        local = run_start(bytes, local - 1, 64, is_local);
-    }
-    let word = run_start(bytes, at, LONGEST_LOGIN, |byte| !b"@/\"'`=,;()<>[]{}\\".contains(&byte) && byte > b' ');
+/// Around an `@`: the password in `user:password@host`, an e-mail address, or what could be either.
+pub(super) fn login(bytes: &[u8], at: usize) -> Option<Range<usize>> {
+    let word = run_start(bytes, at, LONGEST_LOGIN, |byte| byte > b' ' && !b"@/\"'`=,;()<>[]{}\\".contains(&byte));
     let password = bytes[word..at].iter().position(|byte| *byte == b':').map(|colon| word + colon + 1);
-    match domain_end(bytes, at + sign_length) {
-        Some(end) if local < at => Some(password.unwrap_or(local).min(local)..end),
-        _ => password
-            .filter(|_| sign_length == 1 && byte_at(bytes, at + 1).is_ascii_alphanumeric())
-            .map(|start| start..at),
+    match email(bytes, at) {
+        Some(address) => Some(password.unwrap_or(at).min(address.start)..address.end),
+        None => password.filter(|_| byte_at(bytes, at + 1).is_ascii_alphanumeric()).map(|start| start..at),
     }
+}
+
+fn email(bytes: &[u8], at: usize) -> Option<Range<usize>> {
+    let end = domain_end(bytes, at + 1)?;
+    let is_local = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'%' | b'+' | b'-' | 0x80..);
+    let mut start = run_start(bytes, at, 64, is_local);
+    // As in O'Brien.
+    if byte_before(bytes, start) == b'\'' && byte_before(bytes, start - 1).is_ascii_alphabetic() {
+        start = run_start(bytes, start - 1, 64, is_local);
+    }
+    (start < at).then_some(start..end)
 }
 
 /// A domain ends in letters, which tells it from the version in `lodash@4.17.21`.

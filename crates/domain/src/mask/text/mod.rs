@@ -3,6 +3,7 @@
 mod account;
 mod assignment;
 mod credential;
+mod escape;
 mod signs;
 mod value;
 
@@ -16,26 +17,50 @@ use signs::{Sign, Signs};
 /// A secret's last word may open another, as in `auth=Bearer abc`, so the scan resumes this far back.
 const OVERLAP: usize = 32;
 
+/// A URL in a URL is escaped twice.
+const MOST_ESCAPE_LAYERS: u8 = 2;
+
 /// The text with its secrets masked, if it has any.
 #[inline]
 pub(super) fn mask(keys: &mut Keys, text: &str, finds_cards: bool) -> Option<String> {
+    // Most strings have no sign at all.
     let mut signs = Signs::new(text.as_bytes());
-    let mut masked: Option<String> = None;
-    let mut done = 0;
+    signs.has_more().then_some(())?;
+    let mut spans = secrets(keys, text, signs, finds_cards, MOST_ESCAPE_LAYERS);
+    spans.first()?;
+    spans.sort_unstable_by_key(|span| span.start);
+    let (mut masked, mut done) = (String::with_capacity(text.len() + MASKED.len()), 0);
+    for span in spans {
+        let start = text.floor_char_boundary(span.start);
+        if start > done || masked.is_empty() {
+            masked.extend([&text[done..start], MASKED]);
+        }
+        done = done.max(text.ceil_char_boundary(span.end));
+    }
+    Some(masked + &text[done..])
+}
+
+/// They may overlap.
+fn secrets(keys: &mut Keys, text: &str, mut signs: Signs, finds_cards: bool, layers: u8) -> Vec<Range<usize>> {
+    let (mut spans, mut done, mut has_escapes) = (Vec::new(), 0, false);
     while let Some((sign, at)) = signs.next() {
+        has_escapes |= matches!(sign, Sign::Escape) && escape::escape(&text.as_bytes()[at..]).is_some();
         // The `@` after a URL's password starts a host, not an e-mail address.
-        let span =
-            if at == done && matches!(sign, Sign::At) { None } else { detect(keys, text, sign, at, finds_cards) };
-        if let Some(span) = span.filter(|span| span.end > done.max(span.start)) {
-            let start = text.floor_char_boundary(span.start);
-            if start > done || masked.is_none() {
-                masked.get_or_insert_with(|| String::with_capacity(text.len())).extend([&text[done..start], MASKED]);
-            }
-            done = text.ceil_char_boundary(span.end);
+        if at == done && matches!(sign, Sign::At) {
+            continue;
+        }
+        if let Some(span) = detect(keys, text, sign, at, finds_cards).filter(|span| span.end > done.max(span.start)) {
+            done = span.end;
             signs.skip_to(done.saturating_sub(OVERLAP));
+            spans.push(span);
         }
     }
-    masked.map(|masked| masked + &text[done..])
+    if has_escapes && layers > 0 {
+        let plain = escape::Unescaped::new(text);
+        let hidden = secrets(keys, &plain.text, Signs::new(plain.text.as_bytes()), finds_cards, layers - 1);
+        spans.extend(hidden.iter().map(|span| plain.original_offset(span.start)..plain.original_offset(span.end)));
+    }
+    spans
 }
 
 fn detect(keys: &mut Keys, text: &str, sign: Sign, at: usize, finds_cards: bool) -> Option<Range<usize>> {
@@ -45,8 +70,8 @@ fn detect(keys: &mut Keys, text: &str, sign: Sign, at: usize, finds_cards: bool)
         Sign::Separator if bytes[at] == b'>' => assignment::element(keys, text, at),
         Sign::Separator => assignment::value(keys, text, at),
         Sign::Password => assignment::spoken_password(bytes, at),
-        Sign::At => credential::login(bytes, at, 1),
-        Sign::EncodedAt => credential::login(bytes, at, 3),
+        Sign::At => credential::login(bytes, at),
+        Sign::Escape => None,
         Sign::Card => account::card(bytes, at).filter(|_| finds_cards),
         Sign::Iban => account::iban(bytes, at),
         Sign::Scheme => credential::authorization(bytes, at),

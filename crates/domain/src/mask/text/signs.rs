@@ -10,7 +10,7 @@ use super::credential::KEY_PREFIXES;
 pub(super) enum Sign {
     Separator,
     At,
-    EncodedAt,
+    Escape,
     Card,
     Iban,
     Scheme,
@@ -35,7 +35,7 @@ use Allow::*;
 const PATTERNS: [(Sign, usize, [Allow; 4]); 9] = [
     (Sign::Separator, 3, [Any, Any, Any, OneOf(":=>")]),
     (Sign::At, 3, [Any, Any, Any, OneOf("@")]),
-    (Sign::EncodedAt, 1, [Any, OneOf("%"), OneOf("4"), OneOf("0")]),
+    (Sign::Escape, 3, [Any, Any, Any, OneOf("%&\\")]),
     (Sign::Card, 1, [Boundary, OneOf("23456"), Digit, Digit]),
     (Sign::Iban, 1, [Boundary, Letter, Letter, Digit]),
     (Sign::Scheme, 0, [AnyCase(b'b'), AnyCase(b'e'), AnyCase(b'a'), AnyCase(b'r')]),
@@ -105,6 +105,22 @@ impl<'a> Signs<'a> {
         Self { bytes, read: 0, state: START, matched: 0 }
     }
 
+    /// Reads on to the next sign.
+    #[inline]
+    pub fn has_more(&mut self) -> bool {
+        let mut state = self.state;
+        let ends_a_pattern = |byte: &u8| {
+            state = state << 16 | TABLE[usize::from(*byte)];
+            state < TOP_LANE
+        };
+        if self.matched == 0
+            && let Some(offset) = self.bytes[self.read..].iter().position(ends_a_pattern)
+        {
+            (self.read, self.state, self.matched) = (self.read + offset + 1, state, !(state >> 48) as u16);
+        }
+        self.matched != 0
+    }
+
     pub fn skip_to(&mut self, at: usize) {
         if at > self.read {
             *self = Self { read: at, state: u64::MAX, matched: 0, ..*self };
@@ -117,14 +133,7 @@ impl Iterator for Signs<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<(Sign, usize)> {
-        if self.matched == 0 {
-            let mut state = self.state;
-            self.read += 1 + self.bytes[self.read..].iter().position(|byte| {
-                state = state << 16 | TABLE[usize::from(*byte)];
-                state < TOP_LANE
-            })?;
-            (self.state, self.matched) = (state, !(state >> 48) as u16);
-        }
+        self.has_more().then_some(())?;
         let pattern = PATTERNS.get(self.matched.trailing_zeros() as usize);
         self.matched &= self.matched - 1;
         let (sign, place) = pattern.map_or((Sign::Prefix, 0), |(sign, place, _)| (*sign, *place));
