@@ -9,6 +9,7 @@ mod control;
 mod delivery;
 mod discovery;
 mod dry_run;
+mod frameworks;
 mod leases;
 mod outages;
 mod outcomes;
