@@ -9,7 +9,7 @@ use memchr::memmem::Finder;
 use super::{
     Changes, Conventions, Failure, QueueRole, Shown,
     failure::{after_retries, text},
-    raw::{body_has_keys, edit_body, has_header, header, zero_counter},
+    raw::{body_has_keys, body_object, edit_body, has_header, header, zero_counter},
 };
 
 static MARK: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"kwargs\""));
@@ -45,7 +45,9 @@ impl Conventions for Celery {
             }
             (zero_counter(&mut message.properties.headers, "retries"), has_expiry)
         } else {
-            (edit_body(message, &[], &[], &[("retries", "0")]), edit_body(message, &[], &[], &[("expires", "null")]))
+            let has_retries = body_object(message, &[]).is_some_and(|body| body.get("retries").is_some());
+            let had_retries = has_retries && edit_body(message, &[], &[], &[("retries", "0")]);
+            (had_retries, edit_body(message, &[], &[], &[("expires", "null")]))
         };
         changes.extend(had_retries.then_some("Celery's retry count starts again"));
         changes.extend(had_expiry.then_some("Celery's expiry time is cleared, since a worker discards a task past it"));

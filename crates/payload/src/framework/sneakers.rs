@@ -22,7 +22,8 @@ pub(super) struct Sneakers;
 
 impl Conventions for Sneakers {
     fn recognises(&self, message: &Message) -> bool {
-        has_header(message, INFO) || body_has_keys(message, &MARK, ["num_attempts", "failed_at", "payload"])
+        header(message, INFO).is_some_and(|info| MARK.find(info.as_bytes()).is_some())
+            || body_has_keys(message, &MARK, ["num_attempts", "failed_at", "payload"])
     }
 
     fn unwrap(&self, wrapped: &Message) -> Option<Message> {

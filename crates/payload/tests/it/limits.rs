@@ -23,6 +23,7 @@ fn the_largest_body_is_shown_and_one_byte_more_is_not() {
 
 #[test]
 fn bombs_are_not_opened() {
+    assert_hidden("", zstd(&vec![b' '; 1 << 20]), BodyKind::TooLarge);
     assert_hidden("", gzip(&gzip(&vec![b' '; 1 << 20]).repeat(64)), BodyKind::TooLarge);
     // A 128 MiB window, then blocks of four bytes that each stand for 128 KiB.
     let zstd = [b"\x28\xb5\x2f\xfd\x00\x88".to_vec(), b"\x02\x00\x10x".repeat(100_000)].concat();

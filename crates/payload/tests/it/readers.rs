@@ -222,6 +222,19 @@ fn a_plain_dead_letter_only_gets_its_key_back() {
 }
 
 #[test]
+fn a_message_that_only_resembles_a_frameworks_is_not_changed() {
+    let lookalikes = [
+        with_text_headers(r#"{"task": "a", "id": 1, "kwargs": {}}"#, &[]),
+        with_text_headers(r#"{"log": {"queue_name": "a", "actor_name": "b", "options": {"retries": 1}}}"#, &[]),
+        with_text_headers("{}", &[("retry_info", "twice"), ("attempts", "2"), ("retries", "2")]),
+    ];
+    for message in lookalikes {
+        let prepared = prepare(message.clone());
+        assert!(prepared.message == message && prepared.changes.is_empty() && !prepared.has_own_way_back);
+    }
+}
+
+#[test]
 fn queues_are_known_by_their_names() {
     let cases = [
         ("billing_error", "MassTransit", Some("billing"), false),

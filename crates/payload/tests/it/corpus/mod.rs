@@ -139,8 +139,7 @@ impl Corpus {
             _ => {
                 let backtrace =
                     ["/gems/net-http/http.rb:9:in 'connect'", &format!("/app/gateway.rb:{line}:in '{method}'")];
-                let info =
-                    json!({"error_class": name, "error_message": text, "backtrace": backtrace, "properties": {}});
+                let info = json!({"num_attempts": 6, "error_class": name, "error_message": text, "backtrace": backtrace, "properties": {}});
                 Message {
                     exchange: format!("{queue}-error").into(),
                     ..with_text_headers(&body, &[("retry_info", &info.to_string())])
