@@ -139,6 +139,7 @@ pub struct Target {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Obstacle {
     Missing,
+    ReadOnly,
     /// With the fix.
     NotWritable(String),
     Alarm,

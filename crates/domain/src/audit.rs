@@ -28,6 +28,7 @@ crate::word_enum! {
         PlanExpired,
         PlanQueued,
         PlanStarted,
+        CanaryJudged,
         PlanPaused,
         PlanResumed,
         PlanRateChanged,

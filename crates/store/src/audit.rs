@@ -9,17 +9,19 @@ use crate::{
 };
 
 pub(crate) async fn append(database: impl PgExecutor<'_>, event: &AuditEvent) -> Result<()> {
-    sqlx::query("INSERT INTO audit (actor, action, connection, queue, plan_id, details) VALUES ($1, $2, $3, $4, $5, $6)")
-        .bind(&event.actor)
-        .bind(event.action.as_str())
-        .bind(&event.connection)
-        .bind(&event.queue)
-        .bind(event.plan.as_ref().map(|id| id.as_str()))
-        .bind(Json(&event.details))
-        .execute(database)
-        .timed()
-        .await
-        .map(drop)
+    sqlx::query(
+        "INSERT INTO audit (actor, action, connection, queue, plan_id, details) VALUES ($1, $2, $3, $4, $5, $6)",
+    )
+    .bind(&event.actor)
+    .bind(event.action.as_str())
+    .bind(&event.connection)
+    .bind(&event.queue)
+    .bind(event.plan.as_ref().map(|id| id.as_str()))
+    .bind(Json(&event.details))
+    .execute(database)
+    .timed()
+    .await
+    .map(drop)
 }
 
 #[derive(sqlx::FromRow)]

@@ -161,7 +161,8 @@ impl Store {
         let rows = sqlx::query_as(sql).bind(namespace).bind(queue).bind(after).fetch_all(&self.pool).timed().await?;
         let batch = |(id, plan, items, bytes): (i64, String, Vec<i32>, Option<Vec<u8>>)| {
             let is_settled = bytes.is_some();
-            let sent = results(items, bytes).filter(|(_, result)| *result == ItemResult::SENT).map(|(number, _)| number);
+            let sent =
+                results(items, bytes).filter(|(_, result)| *result == ItemResult::SENT).map(|(number, _)| number);
             Ok(Batch { id, plan: parse(&plan)?, sent: is_settled.then(|| sent.collect()) })
         };
         rows.into_iter().map(batch).collect()

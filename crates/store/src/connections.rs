@@ -75,7 +75,12 @@ impl Change {
         query.execute(&mut *self.tx).timed().await.map(drop)
     }
 
-    pub async fn set_queue_options(&mut self, connection: &ConnectionId, queue: &str, options: &QueueOptions) -> Result<()> {
+    pub async fn set_queue_options(
+        &mut self,
+        connection: &ConnectionId,
+        queue: &str,
+        options: &QueueOptions,
+    ) -> Result<()> {
         let sql = "INSERT INTO queue_options VALUES ($1, $2, $3) ON CONFLICT (connection_id, queue) DO UPDATE SET options = $3";
         let query = sqlx::query(sql).bind(connection.as_str()).bind(queue).bind(Json(options));
         query.execute(&mut *self.tx).timed().await.map(drop)

@@ -33,7 +33,9 @@ impl From<sqlx::Error> for Error {
                 }
                 _ => Self::Refused(refusal.message().into()),
             },
-            sqlx::Error::ColumnDecode { .. } | sqlx::Error::Decode(_) | sqlx::Error::RowNotFound => Self::Damaged("row"),
+            sqlx::Error::ColumnDecode { .. } | sqlx::Error::Decode(_) | sqlx::Error::RowNotFound => {
+                Self::Damaged("row")
+            }
             sqlx::Error::PoolTimedOut => Self::Unavailable("it accepts no connection".into()),
             _ => Self::Unavailable(error.to_string()),
         }

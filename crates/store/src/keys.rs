@@ -20,12 +20,12 @@ pub fn random<const N: usize>() -> [u8; N] {
 pub struct MasterKey(Cipher);
 
 impl std::str::FromStr for MasterKey {
-    type Err = &'static str;
+    type Err = ();
 
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
         let bytes = BASE64_STANDARD_NO_PAD.decode(text.trim().trim_end_matches('=')).ok();
         let key = bytes.and_then(|bytes| bytes.try_into().ok());
-        key.map(|key| Self(Cipher::new(key))).ok_or("expected 32 bytes in base64, as from `openssl rand -base64 32`")
+        key.map(|key| Self(Cipher::new(key))).ok_or(())
     }
 }
 
@@ -82,7 +82,8 @@ impl Keys {
 
 async fn data_key(database: &mut PgConnection, master: &MasterKey, purpose: &str) -> Result<[u8; 32]> {
     // The idle update makes the statement return the key that is there already.
-    let sql = "INSERT INTO data_keys VALUES ($1, $2) ON CONFLICT (purpose) DO UPDATE SET purpose = $1 RETURNING wrapped";
+    let sql =
+        "INSERT INTO data_keys VALUES ($1, $2) ON CONFLICT (purpose) DO UPDATE SET purpose = $1 RETURNING wrapped";
     let fresh = master.0.seal(purpose, &random::<32>());
     let wrapped: Vec<u8> = sqlx::query_scalar(sql).bind(purpose).bind(fresh).fetch_one(database).timed().await?;
     master.0.open(purpose, &wrapped).ok().and_then(|key| key.try_into().ok()).ok_or(Error::WrongKey)

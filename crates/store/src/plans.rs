@@ -116,7 +116,14 @@ fn read(row: PgRow, keys: &Keys) -> Result<StoredPlan> {
         failed_again: number("failed_again")?,
     };
     let (state, Json(course)) = (parse(&text("state")?)?, row.try_get("course")?);
-    Ok(StoredPlan { frozen, state, course, tally, waiting_for: row.try_get("waiting_for")?, term: row.try_get("term")? })
+    Ok(StoredPlan {
+        frozen,
+        state,
+        course,
+        tally,
+        waiting_for: row.try_get("waiting_for")?,
+        term: row.try_get("term")?,
+    })
 }
 
 fn active_states() -> Vec<&'static str> {
@@ -158,7 +165,8 @@ impl Store {
     }
 
     pub async fn has_runnable_plan(&self) -> Result<bool> {
-        let sql = "SELECT all_paused_by IS NULL AND EXISTS (SELECT FROM plans WHERE state = 'queued') FROM installation";
+        let sql =
+            "SELECT all_paused_by IS NULL AND EXISTS (SELECT FROM plans WHERE state = 'queued') FROM installation";
         sqlx::query_scalar(sql).fetch_one(&self.pool).timed().await
     }
 
@@ -169,7 +177,12 @@ impl Store {
     }
 
     /// `None` if the lease has run out.
-    pub async fn renew_plan(&self, lease: &Lease, duration: Duration, waiting_for: Option<&str>) -> Result<Option<Control>> {
+    pub async fn renew_plan(
+        &self,
+        lease: &Lease,
+        duration: Duration,
+        waiting_for: Option<&str>,
+    ) -> Result<Option<Control>> {
         let sql = "UPDATE plans SET expires_at = now() + make_interval(secs => $3), waiting_for = $4 FROM installation
                    WHERE id = $1 AND term = $2 AND state = 'running' AND expires_at > now()
                    RETURNING course->'stopping', course->'rate', all_paused_by IS NOT NULL";
@@ -206,8 +219,16 @@ impl Change {
         lock_name(&mut self.tx, &format!("approval {} {}", plan.namespace, plan.queue)).await
     }
 
+    /// Those on the same queue.
+    pub async fn active_plans(&mut self, plan: &Frozen) -> Result<Vec<PlanId>> {
+        let query = sqlx::query_scalar("SELECT id FROM plans WHERE namespace = $1 AND queue = $2 AND state = ANY($3)");
+        let query = query.bind(&plan.namespace).bind(&plan.queue).bind(active_states());
+        query.fetch_all(&mut *self.tx).timed().await?.iter().map(|id: &String| parse(id)).collect()
+    }
+
     pub async fn has_active_plan(&mut self, connection: &ConnectionId) -> Result<bool> {
-        let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM plans WHERE connection_id = $1 AND state = ANY($2))");
+        let query =
+            sqlx::query_scalar("SELECT EXISTS (SELECT FROM plans WHERE connection_id = $1 AND state = ANY($2))");
         query.bind(connection.as_str()).bind(active_states()).fetch_one(&mut *self.tx).timed().await
     }
 

@@ -82,9 +82,16 @@ impl Store {
                 Turn::WaitFor(holder)
             }
             None => {
-                let sql = "UPDATE queue_leases SET ticket = $3, holder = $4, held = 0, reserved = 0, next_ticket = NULL,
+                let sql =
+                    "UPDATE queue_leases SET ticket = $3, holder = $4, held = 0, reserved = 0, next_ticket = NULL,
                              expires_at = now() + make_interval(secs => $5) WHERE namespace = $1 AND queue = $2";
-                claim.query(sql).bind(&claim.holder).bind(claim.duration.as_secs_f64()).execute(&mut *tx).timed().await?;
+                claim
+                    .query(sql)
+                    .bind(&claim.holder)
+                    .bind(claim.duration.as_secs_f64())
+                    .execute(&mut *tx)
+                    .timed()
+                    .await?;
                 Turn::Taken {
                     abandoned: row.holder.map(|_| (row.held as u64, Duration::from_secs_f64(row.expired_for))),
                     endangered_at_limit: row.endangered_at_limit.map(|limit| limit as u32),

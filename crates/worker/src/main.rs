@@ -1,1 +1,10 @@
-fn main() {}
+//! Leases plans through PostgreSQL and runs them. Any number of workers may share a database.
+
+use dlqw_app::process::{self, Listen};
+
+fn main() -> std::process::ExitCode {
+    process::main(Listen { variable: "DLQW_WORKER_LISTEN", default: "127.0.0.1:8081" }, async |app| {
+        app.start_worker().await.map_err(|problem| problem.message)?;
+        Ok(axum::Router::new())
+    })
+}

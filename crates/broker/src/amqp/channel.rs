@@ -193,7 +193,12 @@ impl Channel {
     }
 
     pub fn publishes(&self) -> Publishes {
-        Publishes { out: Out::default(), channel: self.id, frame_max: self.shared.frame_max, outgoing: self.shared.outgoing.clone() }
+        Publishes {
+            out: Out::default(),
+            channel: self.id,
+            frame_max: self.shared.frame_max,
+            outgoing: self.shared.outgoing.clone(),
+        }
     }
 
     /// The broker takes back what the channel holds. A channel that is only dropped stays open with its connection.

@@ -41,7 +41,9 @@ impl Shared {
     }
 
     fn end(&self, reason: Error) {
-        for (events, _) in std::mem::replace(&mut *self.channels.lock(), Err(reason.clone())).iter().flat_map(HashMap::values) {
+        for (events, _) in
+            std::mem::replace(&mut *self.channels.lock(), Err(reason.clone())).iter().flat_map(HashMap::values)
+        {
             _ = events.send(Event::Closed(reason.clone()));
         }
     }

@@ -106,7 +106,11 @@ pub enum Event {
     /// The answer to a get on an empty queue.
     Empty,
     Returned(Message),
-    Confirmed { tag: u64, multiple: bool, accepted: bool },
+    Confirmed {
+        tag: u64,
+        multiple: bool,
+        accepted: bool,
+    },
     /// The broker ended the consumer, as it does when the queue is deleted.
     Cancelled,
     Reply(Bytes),

@@ -185,7 +185,8 @@ mod tests {
 
     #[test]
     fn credentials_leave_the_urls() {
-        let input = normalized(" AMQPS://shop:p%40ss@mq:5671/a%2Fb?heartbeat=5 ", "https://mq/rabbit/api/#/queues").unwrap();
+        let input =
+            normalized(" AMQPS://shop:p%40ss@mq:5671/a%2Fb?heartbeat=5 ", "https://mq/rabbit/api/#/queues").unwrap();
         assert_eq!(input.connection.amqp_urls, ["amqps://mq:5671/a%2Fb"]);
         assert_eq!(input.connection.management_urls, ["https://mq/rabbit"]);
         assert_eq!((input.connection.username.as_str(), input.password.as_deref()), ("shop", Some("p@ss")));
@@ -193,7 +194,9 @@ mod tests {
 
     #[test]
     fn a_password_that_breaks_the_url_is_neither_kept_nor_repeated() {
-        for url in ["amqp://shop:12/hunter2@mq", "amqp://shop:hun#ter2@mq", "shop:hunter2@mq", "amqp://shop:1?hunter2@mq"] {
+        for url in
+            ["amqp://shop:12/hunter2@mq", "amqp://shop:hun#ter2@mq", "shop:hunter2@mq", "amqp://shop:1?hunter2@mq"]
+        {
             let problem = normalized(url, "http://mq").err().unwrap();
             assert_eq!(problem.field.as_deref(), Some(AMQP_FIELD));
             assert!(!problem.message.contains("ter2"));

@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{Result, amqp};
 
-const DEAD_WORDS: [&str; 9] = ["dlq", "dlx", "dead", "deadletter", "deadletters", "error", "errors", "failed", "parking"];
+const DEAD_WORDS: [&str; 9] =
+    ["dlq", "dlx", "dead", "deadletter", "deadletters", "error", "errors", "failed", "parking"];
 const DELAY_WORDS: [&str; 6] = ["retry", "retries", "delay", "delayed", "wait", "backoff"];
 const DEPTH_CHANNELS: usize = 8;
 

@@ -25,9 +25,10 @@ pub async fn test(broker: &RabbitMq) -> ConnectionTest {
     let urls = address.amqp_urls.iter().cloned().chain(management_urls);
     let report = |(url, outcome): (String, Result<(String, String), Fault>)| {
         let (failed_at, message) = match outcome {
-            Ok((cluster, _)) if first_cluster.as_ref().is_some_and(|first| *first != cluster) => {
-                (Some(Stage::Protocol), format!("This is another cluster, {cluster}, than the first AMQP URL leads to."))
-            }
+            Ok((cluster, _)) if first_cluster.as_ref().is_some_and(|first| *first != cluster) => (
+                Some(Stage::Protocol),
+                format!("This is another cluster, {cluster}, than the first AMQP URL leads to."),
+            ),
             Ok((cluster, version)) => (None, format!("RabbitMQ {version}, cluster {cluster}.")),
             Err((stage, message)) => (Some(stage), message),
         };
@@ -60,7 +61,8 @@ async fn test_management(broker: &RabbitMq, url: &Url) -> Result<(String, String
     let (host, port) = amqp::split_host(url, 15672);
     amqp::open_stream(&host, port, Some(&address.tls).filter(|_| url.scheme() == "https")).await.map_err(fault)?;
 
-    let ask = async |path: &str| management.ask(url, path, WAIT).await.map_err(|why| (Stage::Protocol, why.to_string()));
+    let ask =
+        async |path: &str| management.ask(url, path, WAIT).await.map_err(|why| (Stage::Protocol, why.to_string()));
     let (user, vhost) = (&address.management_login.username, address.vhost());
     let overview = match ask("overview?disable_stats=true").await? {
         (StatusCode::UNAUTHORIZED, body) if String::from_utf8_lossy(&body).contains("management user") => {
@@ -75,6 +77,9 @@ async fn test_management(broker: &RabbitMq, url: &Url) -> Result<(String, String
     match ask(&management.vhost_path()).await?.0 {
         StatusCode::OK => Ok((overview.cluster_name, overview.rabbitmq_version)),
         StatusCode::NOT_FOUND => Err((Stage::Vhost, format!("There is no vhost {vhost}."))),
-        _ => Err((Stage::Permission, format!("The login {user} has no access to the vhost {vhost}, or it does not exist."))),
+        _ => Err((
+            Stage::Permission,
+            format!("The login {user} has no access to the vhost {vhost}, or it does not exist."),
+        )),
     }
 }

@@ -172,7 +172,8 @@ impl QueueReader {
             let count = counters[0].as_ref().and_then(|count| count.as_integer()).filter(|_| redelivered).unwrap_or(0);
             renewal::restore(&mut message);
             let receipt = Receipt { batch: number, tag };
-            held.renews_the_rest |= self.facts.delivery_limit.is_some_and(|limit| !renewal::may_give_back(count as u64, limit));
+            held.renews_the_rest |=
+                self.facts.delivery_limit.is_some_and(|limit| !renewal::may_give_back(count as u64, limit));
             if held.renews_the_rest {
                 held.due.insert(receipt, message.clone());
             }
@@ -218,7 +219,8 @@ impl QueueReader {
         let _turn = self.renewing.lock().await;
         let mut refusal = None;
         for window in due.chunks(renewal::WINDOW) {
-            let (fates, fault) = renewer.publish_copies(window.iter().map(|(_, message)| message.clone()).collect()).await;
+            let (fates, fault) =
+                renewer.publish_copies(window.iter().map(|(_, message)| message.clone()).collect()).await;
             let copied = window.iter().zip(&fates).filter(|(_, fate)| **fate == Fate::Safe);
             let copied: Vec<_> = copied.map(|((receipt, _), _)| *receipt).collect();
             self.remove(&copied).await?;
@@ -279,7 +281,8 @@ impl Reader for QueueReader {
                 progress.was_cut_short = true;
                 break;
             }
-            let affordable = (BATCH_BYTES / progress.expected_size.max(1)).min(allowance / self.cost(progress.expected_size));
+            let affordable =
+                (BATCH_BYTES / progress.expected_size.max(1)).min(allowance / self.cost(progress.expected_size));
             let count = affordable.min(progress.most).clamp(1, progress.left.min(u16::MAX.into()));
             let mut channel = self.connection.channel()?;
             let taken = batch::take(&mut channel, &self.queue, self.manner, count as u16).await?;
@@ -315,7 +318,8 @@ impl Reader for QueueReader {
         let mut receipts = receipts.to_vec();
         receipts.sort_unstable();
         let batches = receipts.chunk_by(|left, right| left.batch == right.batch);
-        let acks = batches.map(|batch| self.acknowledge(batch[0].batch, batch.iter().map(|receipt| receipt.tag).collect()));
+        let acks =
+            batches.map(|batch| self.acknowledge(batch[0].batch, batch.iter().map(|receipt| receipt.tag).collect()));
         try_join_all(acks).await.map(drop)
     }
 

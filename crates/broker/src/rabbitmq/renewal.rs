@@ -42,7 +42,13 @@ pub struct Renewer {
 
 impl Renewer {
     /// Refuses, before any message is taken, where a renewal could not work.
-    pub async fn open(broker: &RabbitMq, queue: &str, limit: u32, limits: QueueLimits, fill: (u64, u64)) -> Result<Self> {
+    pub async fn open(
+        broker: &RabbitMq,
+        queue: &str,
+        limit: u32,
+        limits: QueueLimits,
+        fill: (u64, u64),
+    ) -> Result<Self> {
         let refuse = |why: &str, fix: &str| {
             Error::Refused(format!(
                 "{queue} deletes a message after {limit} redeliveries, and each look is one, so looking means \
@@ -50,22 +56,27 @@ impl Renewer {
             ))
         };
         let lift = "Or lift the limit with the policy delivery-limit: -1.";
+        let explain = |obstacle| match obstacle {
+            Obstacle::Missing => Error::Missing(format!("There is no queue {queue}.")),
+            Obstacle::ReadOnly => refuse("This connection is read-only. Allow it to write.", lift),
+            Obstacle::NotWritable(fix) => refuse(&format!("This login has no write permission. {fix}"), lift),
+            Obstacle::Alarm => refuse("The broker has a memory or disk alarm.", "Look again when it has cleared."),
+        };
         if broker.0.address.read_only {
-            return Err(refuse("This connection is read-only. Allow it to write.", lift));
+            return Err(explain(Obstacle::ReadOnly));
         }
         // Such a queue goes on refusing until it is down to four fifths.
         let is_full = |amount: u64, most: Option<u64>| most.is_some_and(|most| amount * 5 > most * 4);
         if !limits.evicts && (is_full(fill.0, limits.max_length) || is_full(fill.1, limits.max_bytes)) {
-            return Err(refuse("The queue is full or nearly so, and would refuse the copies. Raise its max-length.", lift));
+            return Err(refuse(
+                "The queue is full or nearly so, and would refuse the copies. Raise its max-length.",
+                lift,
+            ));
         }
 
         let connection = broker.connect(&format!("renewing in {queue}")).await?;
         let login = broker.0.address.login.username.clone();
-        let mut route = Route::prepare(&connection, "renewal", queue, &login).await?.map_err(|obstacle| match obstacle {
-            Obstacle::Missing => Error::Missing(format!("There is no queue {queue}.")),
-            Obstacle::NotWritable(fix) => refuse(&format!("This login has no write permission. {fix}"), lift),
-            Obstacle::Alarm => refuse("The broker has a memory or disk alarm.", "Look again when it has cleared."),
-        })?;
+        let mut route = Route::prepare(&connection, "renewal", queue, &login).await?.map_err(explain)?;
         if route.needs_queue_names() {
             let names = broker.management().queues().await?.into_iter().map(|queue| queue.name);
             route.set_queue_names(Arc::new(names.collect()));

@@ -96,9 +96,7 @@ impl ReplaySender {
                 let purpose = format!("{}\n{source}", if self.to_send { "replay" } else { "dry run" });
                 match () {
                     _ if load.is_none() => Some(Obstacle::Missing),
-                    _ if address.read_only => {
-                        Some(Obstacle::NotWritable("This connection is read-only. An admin can change that.".into()))
-                    }
+                    _ if address.read_only => Some(Obstacle::ReadOnly),
                     _ => match Route::prepare(&self.publishing, &purpose, queue, &address.login.username).await? {
                         Ok(mut route) => {
                             if route.needs_queue_names() {
@@ -130,7 +128,9 @@ impl Sender for ReplaySender {
         }
         let (properties, login) = (&mut message.properties, &self.broker.0.address.login.username);
         let mut changes = Vec::new();
-        changes.extend(ACTING_HEADERS.iter().filter_map(|(name, change)| properties.headers.remove(name).and(Some(change))));
+        changes.extend(
+            ACTING_HEADERS.iter().filter_map(|(name, change)| properties.headers.remove(name).and(Some(change))),
+        );
         if let Some(user) = properties.user_id.take_if(|user| user != login && !self.may_impersonate) {
             properties.headers.set(USER_ID_HEADER, Value::Text(user));
             changes.push("user_id names another login, so it moves to the header x-dlq-workbench-user-id");
@@ -151,7 +151,9 @@ impl Sender for ReplaySender {
             state => state?,
         };
         let mean_size = match limits.max_bytes {
-            Some(_) if state.ready > 0 => self.broker.management().queue(queue).await?.and_then(|info| info.mean_size()),
+            Some(_) if state.ready > 0 => {
+                self.broker.management().queue(queue).await?.and_then(|info| info.mean_size())
+            }
             _ => None,
         };
         Ok(Some(Load { ready: state.ready, consumers: state.consumers, mean_size }))

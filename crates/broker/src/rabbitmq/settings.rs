@@ -55,7 +55,13 @@ struct Ranked(Vec<(Policy, Option<Regex>)>);
 impl Ranked {
     fn new(mut policies: Vec<Policy>) -> Self {
         policies.sort_by_key(|policy| std::cmp::Reverse(policy.priority));
-        Self(policies.into_iter().map(|policy| (Regex::new(&policy.pattern).ok(), policy)).map(|(r, p)| (p, r)).collect())
+        Self(
+            policies
+                .into_iter()
+                .map(|policy| (Regex::new(&policy.pattern).ok(), policy))
+                .map(|(r, p)| (p, r))
+                .collect(),
+        )
     }
 
     /// Those that may be the one in force: several at equal priority, or where we cannot read a pattern.
@@ -101,7 +107,8 @@ impl Policies {
     }
 
     pub fn alternate_exchange(&self, exchange: &Exchange) -> Option<String> {
-        let by_policy = || self.user.candidates(&exchange.name, "exchange").first()?.definition.0.get("alternate-exchange");
+        let by_policy =
+            || self.user.candidates(&exchange.name, "exchange").first()?.definition.0.get("alternate-exchange");
         Some(exchange.arguments.0.get("alternate-exchange").or_else(by_policy)?.as_str()?.into())
     }
 
@@ -110,7 +117,8 @@ impl Policies {
         let operator = self.operator.candidates(&queue.name, &queue.kind);
         let argument = |key: &str| queue.arguments.0.get(&format!("x-{key}"));
         let by_policy = |key: &str| {
-            let mut setting = operator.iter().chain(&user).filter_map(|policy| Some((*policy, policy.definition.0.get(key)?)));
+            let mut setting =
+                operator.iter().chain(&user).filter_map(|policy| Some((*policy, policy.definition.0.get(key)?)));
             setting.next()
         };
         let numbers = |key: &str| {
@@ -127,7 +135,8 @@ impl Policies {
             _ => argument_first("overflow"),
         };
         // A quorum queue takes `reject-publish-dlx` for the default, `drop-head`.
-        let refuses = overflow.is_some_and(|mode| mode == "reject-publish" || (mode == "reject-publish-dlx" && !is_quorum));
+        let refuses =
+            overflow.is_some_and(|mode| mode == "reject-publish" || (mode == "reject-publish-dlx" && !is_quorum));
         let set_by = match by_policy("dead-letter-exchange") {
             Some((policy, _)) if argument("dead-letter-exchange").is_none() => format!("policy {}", policy.name),
             _ => "queue argument".into(),
@@ -173,7 +182,8 @@ mod tests {
     use super::*;
 
     fn limit(version: &str, arguments: Value, user: Value, operator: Value) -> Option<u32> {
-        let queue = QueueInfo { name: "dlq".into(), kind: "quorum".into(), arguments: arguments.into(), ..Default::default() };
+        let queue =
+            QueueInfo { name: "dlq".into(), kind: "quorum".into(), arguments: arguments.into(), ..Default::default() };
         let list = |policies| serde_json::from_value(policies).unwrap();
         Policies::new(list(user), list(operator), version).settings(&queue).delivery_limit
     }

@@ -33,7 +33,8 @@ impl ReturnWatch {
     pub async fn open(broker: &RabbitMq, source: &str, targets: &[String]) -> Result<Self> {
         let purpose = format!("watching beside {source}");
         let (topology, connection) = tokio::try_join!(broker.management().topology(), broker.connect(&purpose))?;
-        let mut watch = Self { connection, covered: vec![false; targets.len()], returns: Arc::default(), listener: None };
+        let mut watch =
+            Self { connection, covered: vec![false; targets.len()], returns: Arc::default(), listener: None };
         match watch.listen(&topology, source, targets).await {
             // Without the permission the caller falls back on the source's depth.
             Err(error) if !error.has_code(amqp::ACCESS_REFUSED) => Err(error.into()),
@@ -80,7 +81,8 @@ impl ReturnWatch {
     /// Only copies of bindings: a wider one would keep messages from an alternate exchange, and on a plugin's
     /// exchange any binding may take a share. Says whether there were some, and all were copied.
     async fn copy_bindings(&self, topology: &Topology, queue: &str, bindings: &[Binding]) -> amqp::Result<bool> {
-        let is_plain = |binding: &Binding| matches!(topology.kind_of(&binding.source), "direct" | "topic" | "fanout" | "headers");
+        let is_plain =
+            |binding: &Binding| matches!(topology.kind_of(&binding.source), "direct" | "topic" | "fanout" | "headers");
         let copied = on_own_channel(&self.connection, async |channel| {
             for binding in bindings.iter().filter(|binding| is_plain(binding)) {
                 channel.bind(queue, &binding.source, &binding.routing_key, &table(&binding.arguments)).await?;

@@ -1,0 +1,113 @@
+//! Reads a queue into its snapshot. One thread masks a batch while the next is being fetched.
+
+use std::sync::Arc;
+
+use dlqw_api::InspectionState;
+use dlqw_broker::SourceFacts;
+use dlqw_domain::{
+    audit::{AuditAction, AuditEvent},
+    mask::MaskRules,
+    message::Message,
+};
+use dlqw_triage::Intake;
+use tokio::sync::mpsc;
+
+use super::{Entry, notes};
+use crate::{
+    App, Result, compute,
+    reading::{Look, Next, Purpose},
+};
+
+pub enum Ending {
+    Complete,
+    Short(&'static str),
+    Cancelled,
+}
+
+pub struct Report {
+    pub ending: Ending,
+    pub facts: SourceFacts,
+    pub renewed: u64,
+}
+
+pub async fn read(app: App, entry: Arc<Entry>, rules: MaskRules) {
+    let outcome = app.detached(read_queue(app.clone(), entry.clone(), rules)).await;
+    let state = match outcome.as_ref().map(|report| &report.ending) {
+        Ok(Ending::Complete) => InspectionState::Complete,
+        Ok(Ending::Short(_)) => InspectionState::Partial,
+        Ok(Ending::Cancelled) => InspectionState::Cancelled,
+        Err(_) => InspectionState::Failed,
+    };
+    let view = entry.view();
+    let event = entry.event(AuditEvent::new(&view.started_by, AuditAction::InspectionEnded));
+    if let Err(error) =
+        app.store.audit(event.with("state", state).with("depth", view.depth).with("read", view.read)).await
+    {
+        tracing::warn!(inspection = %view.id, %error, "the end of an inspection could not be audited");
+    }
+    tracing::info!(inspection = %view.id, queue = view.queue, %state, read = view.read, "inspection ended");
+    match outcome {
+        Ok(report) => entry.end(state, notes::about(&report, &entry.snapshot), None),
+        Err(problem) => entry.end(state, Vec::new(), Some(problem)),
+    }
+}
+
+async fn read_queue(app: App, entry: Arc<Entry>, rules: MaskRules) -> Result<Report> {
+    let actor = entry.view().started_by;
+    let purpose = Purpose { holder: format!("an inspection by {actor}"), actor, is_person: true, plan: None };
+    let on_wait = |holder: Option<String>| {
+        let mut status = entry.status.lock();
+        status.state = if holder.is_some() { InspectionState::Waiting } else { InspectionState::Reading };
+        status.waiting_for = holder;
+    };
+    let Some(look) = entry.cancel.run_until_cancelled(Look::open(&app, &entry.place, purpose, &on_wait)).await else {
+        return Ok(Report { ending: Ending::Cancelled, facts: SourceFacts::default(), renewed: 0 });
+    };
+    let look = look?;
+    let facts = look.reader.facts().clone();
+    entry.status.lock().depth = Some(facts.depth);
+    *entry.mark.lock().await = Some((look.namespace().into(), app.store.latest_batch().await?));
+
+    let (batches, mut to_mask) = mpsc::channel::<Vec<Message>>(2);
+    let masking = compute({
+        let (entry, mut intake) = (entry.clone(), Intake::new(&rules, &entry.options, app.store.message_hash_key()));
+        move || {
+            let mut returns = Vec::new();
+            while let Some(messages) = to_mask.blocking_recv() {
+                returns.extend(intake.add(&entry.snapshot, &messages));
+            }
+            intake.finish(&entry.snapshot);
+            returns
+        }
+    });
+    let reading = async {
+        let ending = fetch(&app, &entry, &look, batches).await;
+        let renewed = look.close(!matches!(ending, Ok(Ending::Complete | Ending::Short(_)))).await;
+        Result::Ok(Report { ending: ending?, facts, renewed: renewed? })
+    };
+    let (report, returns) = tokio::join!(reading, masking);
+    for some in returns?.chunks(20_000) {
+        app.store.record_returns(&entry.place.queue, some).await?;
+    }
+    report
+}
+
+async fn fetch(app: &App, entry: &Entry, look: &Look, batches: mpsc::Sender<Vec<Message>>) -> Result<Ending> {
+    while !entry.cancel.is_cancelled() {
+        if !app.inspections.trim(&app.config) && !look.reader.was_complete().await {
+            return Ok(Ending::Short("The server's memory for snapshots is full (DLQW_SNAPSHOT_MEMORY_MB)."));
+        }
+        let (receipts, messages): (Vec<_>, Vec<_>) = match look.next().await? {
+            Next::Messages(deliveries) => {
+                deliveries.into_iter().map(|delivery| (delivery.receipt, delivery.message)).unzip()
+            }
+            Next::End => return Ok(Ending::Complete),
+            Next::Short(why) => return Ok(Ending::Short(why)),
+        };
+        if batches.send(messages).await.is_err() {
+            break;
+        }
+        look.leave(&receipts).await?;
+    }
+    Ok(Ending::Cancelled)
+}

@@ -1,0 +1,242 @@
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
+
+use dlqw_api::{Problem, ProblemKind};
+use dlqw_broker::{Delivery, Reader, Receipt};
+use dlqw_domain::{
+    audit::{AuditAction, AuditEvent},
+    id::PlanId,
+};
+use dlqw_store::{Claim, QueueKey, Waiter, random};
+
+use super::lease::QueueLease;
+use crate::{App, Result, connections::Connected, refused};
+
+/// For a login that may not read the broker's memory.
+const CAUTIOUS_BUDGET: u64 = 256 << 20;
+/// Even a broker at its limit shows its first few messages.
+const LEAST_BUDGET: u64 = 1 << 20;
+const RESERVE_STEP: u64 = 32 << 20;
+/// By then the broker has missed a vanished reader's heartbeats, and taken its messages back.
+const ABANDON_TIME: Duration = Duration::from_secs(20);
+
+#[derive(Clone)]
+pub(crate) struct Place {
+    pub connection: Connected,
+    pub queue: String,
+}
+
+pub(crate) struct Purpose {
+    pub actor: String,
+    /// What those who wait are told, such as "an inspection by kim".
+    pub holder: String,
+    pub is_person: bool,
+    pub plan: Option<PlanId>,
+}
+
+pub(crate) enum Next {
+    Messages(Vec<Delivery>),
+    End,
+    /// Why the rest of the queue cannot be read now, as a sentence.
+    Short(&'static str),
+}
+
+pub(crate) struct Look {
+    app: App,
+    pub reader: Arc<dyn Reader>,
+    lease: QueueLease,
+    budget: u64,
+    reserved: AtomicU64,
+    renewal: AuditEvent,
+    has_announced_renewal: AtomicBool,
+    read: prometheus::IntCounter,
+    renewed: prometheus::IntCounter,
+}
+
+pub(super) fn shutting_down() -> Problem {
+    Problem::new(ProblemKind::Gone, "This server is shutting down. Try again.")
+}
+
+impl Look {
+    /// Holds no message yet, so it may be cancelled. `on_wait` hears who has the queue.
+    pub async fn open(
+        app: &App,
+        place: &Place,
+        purpose: Purpose,
+        on_wait: &(dyn Fn(Option<String>) + Sync),
+    ) -> Result<Self> {
+        let Place { connection: Connected { broker, settings, .. }, queue } = place;
+        let site = broker.site().await?;
+        let budget = match (site.read_budget, app.config.read_budget) {
+            (Some(safe), chosen) => safe.min(chosen.unwrap_or(safe)),
+            (None, chosen) => chosen.unwrap_or(CAUTIOUS_BUDGET),
+        };
+        let claim = Claim {
+            key: QueueKey { cluster: site.cluster, namespace: site.namespace, queue: queue.clone() },
+            ticket: i64::from_le_bytes(random()),
+            holder: purpose.holder,
+            is_person: purpose.is_person,
+            duration: app.config.lease,
+        };
+        let lease = QueueLease::acquire(app, claim, on_wait).await?;
+
+        let mut reader = broker.read(queue).await?;
+        if let Some((held, since)) = lease.abandoned {
+            let until = Instant::now() + ABANDON_TIME.saturating_sub(since);
+            while reader.facts().depth < held && Instant::now() < until {
+                on_wait(Some("the broker, to take back what a stopped reader held".into()));
+                reader.give_back().await?;
+                tokio::time::sleep(Duration::from_millis(500)).await;
+                reader = broker.read(queue).await?;
+            }
+            on_wait(None);
+        }
+        {
+            let (endangered, facts) = (&mut lease.standing.lock().endangered_at_limit, reader.facts());
+            endangered.take_if(|limit| facts.depth == 0 || facts.delivery_limit != Some(*limit));
+            if endangered.is_some() {
+                return Err(refused(format!(
+                    "A message in {queue} could not be renewed, so further looks would use up its deliveries. Lift \
+                     the limit with the policy delivery-limit: -1, or move the messages away with a shovel."
+                )));
+            }
+        }
+
+        let mut renewal = AuditEvent::new(&purpose.actor, AuditAction::MessagesRenewed).on_queue(&settings.name, queue);
+        renewal.plan = purpose.plan;
+        Ok(Self {
+            app: app.clone(),
+            reader,
+            lease,
+            budget: budget.max(LEAST_BUDGET),
+            reserved: AtomicU64::new(0),
+            renewal,
+            has_announced_renewal: AtomicBool::new(false),
+            read: app.metrics.read.with_label_values(&[&settings.name, queue]),
+            renewed: app.metrics.renewed.with_label_values(&[&settings.name, queue]),
+        })
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.lease.claim.key.namespace
+    }
+
+    pub fn waiter(&self) -> Waiter {
+        self.lease.standing.lock().waiter
+    }
+
+    pub fn is_proven(&self) -> bool {
+        self.lease.is_proven()
+    }
+
+    fn report_held(&self) {
+        self.lease.standing.lock().held = self.reader.holding().count;
+    }
+
+    /// Must not be cancelled.
+    pub async fn next(&self) -> Result<Next> {
+        if !self.is_proven() {
+            let why = "The queue's lease could not be renewed in time, so the read was stopped.";
+            return Err(Problem::new(ProblemKind::DatabaseUnavailable, why));
+        }
+        let holding = self.reader.holding();
+        if self.reserved.load(Relaxed) < (holding.cost + RESERVE_STEP / 2).min(self.budget) {
+            let share = self.app.store.reserve_memory(&self.lease.claim, holding.cost + RESERVE_STEP, self.budget);
+            self.reserved.store(share.await?.max(LEAST_BUDGET), Relaxed);
+        }
+        let allowance = self.reserved.load(Relaxed).saturating_sub(holding.cost);
+        if allowance == 0 && !self.reader.was_complete().await {
+            return Ok(Next::Short("Holding more would take too much of the broker's memory."));
+        }
+        let deliveries = self.reader.next(allowance).await?;
+        self.report_held();
+        self.read.inc_by(deliveries.len() as u64);
+        Ok(match deliveries.is_empty() {
+            false => Next::Messages(deliveries),
+            true if self.reader.was_complete().await => Next::End,
+            true => Next::Short(
+                "The broker hands over no more: another consumer is taking them, or it has no channel left.",
+            ),
+        })
+    }
+
+    /// Hands each batch to `visit` and leaves it in the queue, until `visit` says false. Gives why it fell short.
+    pub async fn scan(&self, mut visit: impl FnMut(&[Delivery]) -> bool) -> Result<Option<&'static str>> {
+        loop {
+            if self.app.shutdown.is_cancelled() {
+                return Err(shutting_down());
+            }
+            match self.next().await? {
+                Next::Messages(deliveries) => {
+                    let wants_more = visit(&deliveries);
+                    self.leave(&deliveries.iter().map(|delivery| delivery.receipt).collect::<Vec<_>>()).await?;
+                    if !wants_more {
+                        return Ok(None);
+                    }
+                }
+                Next::End => return Ok(None),
+                Next::Short(why) => return Ok(Some(why)),
+            }
+        }
+    }
+
+    pub async fn remove(&self, receipts: &[Receipt]) -> Result<()> {
+        self.reader.remove(receipts).await?;
+        self.report_held();
+        Ok(())
+    }
+
+    pub async fn leave(&self, receipts: &[Receipt]) -> Result<()> {
+        if !receipts.is_empty() {
+            self.announce_renewal().await?;
+            self.reader.leave(receipts).await?;
+            self.report_held();
+        }
+        Ok(())
+    }
+
+    /// Before the first copy, so that a crash that doubles some leaves a trace.
+    async fn announce_renewal(&self) -> Result<()> {
+        if self.reader.holding().renewal_due && !self.has_announced_renewal.swap(true, Relaxed) {
+            let at_risk = self.reader.facts().renewal_window;
+            self.app.store.audit(self.renewal.clone().with("stage", "started").with("at_risk", at_risk)).await?;
+        }
+        Ok(())
+    }
+
+    /// Gives everything back, and says how many were renewed. Unless `in_a_hurry`, it first reads as far as it must
+    /// to leave the queue in its order.
+    pub async fn close(self, in_a_hurry: bool) -> Result<u64> {
+        // Renewal protects messages, so it goes ahead even where it cannot be audited.
+        _ = self.announce_renewal().await;
+        let mut renewed = Ok(());
+        let keeps_order = || !in_a_hurry && !self.app.shutdown.is_cancelled() && self.reader.holding().would_reorder;
+        while renewed.is_ok() && keeps_order() {
+            renewed = self.reader.leave_all().await;
+            if renewed.is_ok() && !matches!(self.next().await, Ok(Next::Messages(_))) {
+                break;
+            }
+            _ = self.announce_renewal().await;
+        }
+
+        let outcome = self.reader.give_back().await.and(renewed);
+        let holding = self.reader.holding();
+        self.renewed.inc_by(holding.renewed);
+        if self.has_announced_renewal.load(Relaxed) && outcome.is_ok() {
+            _ = self.app.store.audit(self.renewal.with("stage", "finished").with("count", holding.renewed)).await;
+        }
+        {
+            let mut standing = self.lease.standing.lock();
+            standing.held = if outcome.is_ok() { 0 } else { standing.held };
+            standing.endangered_at_limit = self.reader.facts().delivery_limit.filter(|_| holding.endangered);
+        }
+        drop(self.reader);
+        self.lease.release().await;
+        Ok(outcome.map(|()| holding.renewed)?)
+    }
+}

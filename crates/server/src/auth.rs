@@ -1,0 +1,77 @@
+//! Who is calling: by API token, or by session cookie with its CSRF token.
+
+use axum::{
+    extract::FromRequestParts,
+    http::{Method, header, request::Parts},
+};
+use dlqw_api::{CSRF_HEADER, Problem, ProblemKind};
+use dlqw_app::{Actor, App};
+use serde::{Deserialize, Serialize};
+use tower_sessions::Session;
+
+use crate::{answer::Failure, sessions};
+
+const LOGIN_KEY: &str = "login";
+
+#[derive(Serialize, Deserialize)]
+struct Login {
+    user: String,
+    csrf_token: String,
+}
+
+pub struct Caller {
+    pub actor: Actor,
+    /// Only a browser has one.
+    pub csrf_token: Option<String>,
+}
+
+impl std::ops::Deref for Caller {
+    type Target = Actor;
+
+    fn deref(&self) -> &Actor {
+        &self.actor
+    }
+}
+
+impl Caller {
+    /// Ends the session that the browser came with, so that nobody who planted its id shares the new one.
+    pub async fn begin_session(session: &Session, actor: Actor) -> Result<Self, Failure> {
+        let login = Login { user: actor.name.clone(), csrf_token: App::new_secret() };
+        session.cycle_id().await.map_err(sessions::failure)?;
+        session.insert(LOGIN_KEY, &login).await.map_err(sessions::failure)?;
+        Ok(Self { actor, csrf_token: Some(login.csrf_token) })
+    }
+}
+
+impl FromRequestParts<App> for Caller {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
+        let stranger = |why: &str| Failure(Problem::new(ProblemKind::Unauthenticated, why));
+        let authorization = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+        // Any other scheme is a reverse proxy's own.
+        if let Some((_, token)) = authorization
+            .and_then(|value| value.split_once(' '))
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        {
+            let actor = app.token_actor(token.trim()).await?;
+            return Ok(Self {
+                actor: actor.ok_or_else(|| stranger("This API token is unknown, revoked or expired."))?,
+                csrf_token: None,
+            });
+        }
+
+        let session = parts.extensions.get::<Session>().ok_or_else(|| stranger("Sign in first."))?;
+        let login: Option<Login> = session.get(LOGIN_KEY).await.map_err(sessions::failure)?;
+        let login = login.ok_or_else(|| stranger("Sign in first."))?;
+        let given = parts.headers.get(CSRF_HEADER).map_or(&[][..], |token| token.as_bytes());
+        // Hashes are compared in constant time.
+        if parts.method != Method::GET && blake3::hash(given) != blake3::hash(login.csrf_token.as_bytes()) {
+            return Err(
+                Problem::new(ProblemKind::Forbidden, "The CSRF token is missing or wrong. Reload the page.").into()
+            );
+        }
+        let actor = app.session_actor(&login.user).await?.ok_or_else(|| stranger("Sign in first."))?;
+        Ok(Self { actor, csrf_token: Some(login.csrf_token) })
+    }
+}
