@@ -28,7 +28,7 @@ pub struct Channel {
     events: mpsc::UnboundedReceiver<Event>,
     /// Events that came while a call waited for its reply.
     set_aside: VecDeque<Event>,
-    replies_due: usize,
+
     is_transactional: bool,
     closed: Option<Error>,
 }
@@ -36,7 +36,7 @@ pub struct Channel {
 impl Channel {
     pub(super) fn open(id: u16, shared: Arc<Shared>, events: mpsc::UnboundedReceiver<Event>) -> Self {
         let set_aside = VecDeque::new();
-        let mut channel = Self { id, shared, events, set_aside, replies_due: 0, is_transactional: false, closed: None };
+        let mut channel = Self { id, shared, events, set_aside, is_transactional: false, closed: None };
         channel.ask(CHANNEL_OPEN, |out| out.short(""));
         channel
     }
@@ -53,7 +53,7 @@ impl Channel {
     fn ask(&mut self, method: Method, fields: impl FnOnce(&mut Out) -> &mut Out) {
         let mut out = Out::default();
         out.method(self.id, method, fields);
-        self.replies_due += 1;
+
         self.write(out);
     }
 
@@ -63,10 +63,7 @@ impl Channel {
         }
         match self.events.recv().await.unwrap_or_else(|| Event::Closed(Error::Lost("it was closed".into()))) {
             Event::Closed(reason) => Err(self.closed.insert(reason).clone()),
-            event => {
-                self.replies_due -= usize::from(matches!(event, Event::Reply(_)) && self.replies_due > 0);
-                Ok(event)
-            }
+            event => Ok(event),
         }
     }
 
@@ -76,8 +73,11 @@ impl Channel {
         let reply = async {
             loop {
                 match self.receive().await? {
-                    Event::Reply(fields) if self.replies_due == 0 => return Ok(Fields(fields)),
-                    Event::Reply(_) => {}
+                    // A classic queue answers a consume itself, so replies can overtake each other.
+                    Event::Reply(answered, fields) if answered == (method.0, method.1 + 1) => {
+                        return Ok(Fields(fields));
+                    }
+                    Event::Reply(..) => {}
                     event => self.set_aside.push_back(event),
                 }
             }
@@ -97,7 +97,7 @@ impl Channel {
         }
         loop {
             match self.receive().await? {
-                Event::Reply(_) => {}
+                Event::Reply(..) => {}
                 event => return Ok(event),
             }
         }
@@ -106,11 +106,6 @@ impl Channel {
     /// An event that came before the last call's reply.
     pub fn earlier_event(&mut self) -> Option<Event> {
         self.set_aside.pop_front()
-    }
-
-    /// Whether `event` would answer at once.
-    pub fn has_event(&self) -> bool {
-        !self.set_aside.is_empty() || self.events.len() > self.replies_due
     }
 
     /// A passive declare. If the queue is missing, the broker closes the channel.

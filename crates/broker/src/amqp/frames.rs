@@ -113,7 +113,7 @@ pub enum Event {
     },
     /// The broker ended the consumer, as it does when the queue is deleted.
     Cancelled,
-    Reply(Bytes),
+    Reply(Method, Bytes),
     Closed(Error),
 }
 
@@ -140,7 +140,7 @@ impl Assembly {
             BASIC_GET_EMPTY => Some(Event::Empty),
             BASIC_CANCEL => Some(Event::Cancelled),
             CHANNEL_CLOSE => Some(Event::Closed(close_reason(&mut fields))),
-            _ => Some(Event::Reply(fields.0)),
+            _ => Some(Event::Reply(method, fields.0)),
         })
     }
 

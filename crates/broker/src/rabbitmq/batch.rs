@@ -44,8 +44,7 @@ async fn consume(channel: &mut Channel, queue: &str, count: u16) -> Result<Vec<D
     channel.consume(queue, Some(count));
     let (mut deliveries, mut bytes, mut quiet_spells) = (Vec::with_capacity(count.into()), 0, 0);
     while deliveries.len() < count.into() && bytes < MOST_BYTES {
-        let event = if channel.has_event() { Ok(channel.event().await) } else { timeout(QUIET, channel.event()).await };
-        match event {
+        match timeout(QUIET, channel.event()).await {
             Ok(event) => match event? {
                 Event::Delivered(delivery) => {
                     bytes += delivery.message.body.len();
@@ -59,7 +58,7 @@ async fn consume(channel: &mut Channel, queue: &str, count: u16) -> Result<Vec<D
                 // A quorum queue counts a message as taken some time before it arrives, so once is no proof.
                 let state = channel.queue_state(queue).await?;
                 quiet_spells += if state.ready == 0 || state.consumers > 1 { PATIENCE / 5 } else { 1 };
-                if quiet_spells >= PATIENCE && !channel.has_event() {
+                if quiet_spells >= PATIENCE {
                     break;
                 }
             }
