@@ -20,3 +20,4 @@ mod routes;
 mod secrets;
 mod sessions;
 mod startup;
+mod triage;
