@@ -58,7 +58,8 @@ impl Broker {
         let route = Route { origin: origin.into(), dlq: format!("{origin}.dlq") };
         let arguments = json!({ "x-queue-type": dlq_arguments["x-queue-type"], "x-dead-letter-exchange": route.dlq });
         for (name, arguments) in [(&route.dlq, dlq_arguments), (&route.origin, arguments)] {
-            let (exchange, queue) = (json!({ "type": "fanout" }), json!({ "arguments": arguments }));
+            let (exchange, queue) =
+                (json!({ "type": "fanout", "durable": true }), json!({ "durable": true, "arguments": arguments }));
             self.management.put(&format!("exchanges/{VHOST}/{name}"), &exchange).await?;
             self.management.put(&format!("queues/{VHOST}/{name}"), &queue).await?;
             self.management.post(&format!("bindings/{VHOST}/e/{name}/q/{name}"), &json!({})).await?;

@@ -39,6 +39,9 @@ struct Options {
     /// Run only one part
     #[arg(long, value_name = "PART")]
     only: Option<Part>,
+    /// Print the rounds instead of playing them
+    #[arg(long, conflicts_with = "only")]
+    list: bool,
     #[command(flatten)]
     binaries: Binaries,
 }
@@ -52,12 +55,31 @@ enum Part {
     Backlog,
 }
 
+impl Options {
+    fn rounds(&self) -> Result<Vec<Round>> {
+        let all = match self.faults {
+            Some(count) => schedule::random(self.seed, count),
+            None => schedule::each_fault_once(self.seed),
+        };
+        let pick = |number: &u32| {
+            let round = all.iter().find(|round| round.number == *number).cloned();
+            round.with_context(|| format!("there is no round {number}, only 1 to {}", all.len()))
+        };
+        if self.round.is_empty() { Ok(all) } else { self.round.iter().map(pick).collect() }
+    }
+}
+
 fn main() -> Result<ExitCode> {
     let options = Options::parse();
     supervise(async |supervisor| run(supervisor, &options).await)
 }
 
 async fn run(supervisor: &mut Supervisor, options: &Options) -> Result<()> {
+    let rounds = options.rounds()?;
+    if options.list {
+        rounds.iter().for_each(|round| println!("{round}"));
+        return Ok(());
+    }
     let parts = match (options.only, options.faults) {
         (Some(part), _) => vec![part],
         _ if !options.round.is_empty() => vec![Part::Faults],
@@ -68,7 +90,7 @@ async fn run(supervisor: &mut Supervisor, options: &Options) -> Result<()> {
         let name = format!("chaos-{}", part.to_possible_value().expect("none is skipped").get_name());
         let place = Place::fresh(supervisor, &options.binaries, &name)?;
         let outcome = match part {
-            Part::Faults => play_rounds(supervisor, &place, options).await,
+            Part::Faults => play_rounds(supervisor, &place, &rounds, options).await,
             Part::SlowReplay => slow_replay::run(supervisor, &place).await,
             Part::Backlog => backlog::run(supervisor, &place).await,
         };
@@ -78,22 +100,10 @@ async fn run(supervisor: &mut Supervisor, options: &Options) -> Result<()> {
     Ok(())
 }
 
-async fn play_rounds(supervisor: &mut Supervisor, place: &Place, options: &Options) -> Result<()> {
-    let mut rounds = match options.faults {
-        Some(count) => schedule::random(options.seed, count),
-        None => schedule::each_fault_once(options.seed),
-    };
-    if !options.round.is_empty() {
-        let pick = |number: &u32| {
-            let round = rounds.iter().find(|round| round.number == *number).cloned();
-            round.with_context(|| format!("there is no round {number}, only 1 to {}", rounds.len()))
-        };
-        rounds = options.round.iter().map(pick).collect::<Result<_>>()?;
-    }
-
+async fn play_rounds(supervisor: &mut Supervisor, place: &Place, rounds: &[Round], options: &Options) -> Result<()> {
     let stage = Stage::start(supervisor, place, rounds.iter().any(Round::needs_cluster)).await?;
     let mut total = Balance::default();
-    for round in &rounds {
+    for round in rounds {
         let started = Instant::now();
         let faults = options.faults.map(|count| format!(" --faults {count}")).unwrap_or_default();
         let again = || format!("{round} (./dev chaos --seed {}{faults} --round {})", options.seed, round.number);

@@ -126,6 +126,11 @@ async fn take_stock(site: &Site, route: &Route, round: &Round) -> Result<Ledger>
     site.proxy.open();
     let held = ledger.collect(&broker, route).await?;
     ensure!(held == 0, "the product still held {held} messages after all its plans had ended");
+    if !ledger.missing().is_empty() {
+        let queue = broker.management.get(&format!("queues/{VHOST}/{}", route.dlq)).await?;
+        let stranded = queue["messages_unacknowledged"].as_u64().unwrap_or(0);
+        ensure!(stranded == 0, "{stranded} messages are stranded as unacknowledged, with no connection to hold them");
+    }
     broker.delete(route).await?;
     broker.close().await?;
     Ok(ledger)
