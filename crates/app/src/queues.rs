@@ -15,8 +15,10 @@ pub(crate) fn check_queue_name(field: &str, name: &str) -> Result<()> {
 impl App {
     pub async fn discover(&self, _: &Actor, connection: &str) -> Result<Discovery> {
         let broker = self.connect(connection).await?.broker;
-        let (mut queues, site) = tokio::try_join!(broker.discover(), broker.site())?;
-        for reader in self.store.queue_readers(&site.namespace).await? {
+        let readers = self.store.queue_readers(&broker.site().await?.namespace).await?;
+        let mut queues =
+            broker.discover(&readers.iter().map(|reader| reader.queue.as_str()).collect::<Vec<_>>()).await?;
+        for reader in readers {
             if let Some(queue) = queues.iter_mut().find(|queue| queue.name == reader.queue) {
                 queue.depth = queue.depth.map(|ready| ready + reader.held);
                 queue.reader = Some(reader.holder);

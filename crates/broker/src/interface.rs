@@ -32,7 +32,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[async_trait]
 pub trait Broker: Send + Sync {
     async fn test(&self) -> ConnectionTest;
-    async fn discover(&self) -> Result<Vec<Queue>>;
+    /// In the queues that are `being_read` by us, the depth leaves out what is held.
+    async fn discover(&self, being_read: &[&str]) -> Result<Vec<Queue>>;
     async fn site(&self) -> Result<Site>;
     async fn has_queue(&self, queue: &str) -> Result<bool>;
     /// Refuses a queue that a look could harm. The caller holds the queue's lease.
@@ -59,6 +60,8 @@ pub struct SourceFacts {
     /// Ready messages as the read began.
     pub depth: u64,
     pub other_consumers: u64,
+    /// A statistic, some seconds old.
+    pub held_elsewhere: u64,
     pub delivery_limit: Option<u32>,
     pub limits: QueueLimits,
     /// How long the broker lets a message be held, where the queue says.
@@ -132,7 +135,6 @@ pub struct Target {
     pub queue: String,
     pub obstacle: Option<Obstacle>,
     pub load: Load,
-    pub limits: QueueLimits,
     pub has_way_back: WayBack,
 }
 
@@ -151,6 +153,8 @@ pub struct Load {
     pub consumers: u64,
     /// Of the ready bodies, from statistics. Only given for a queue that is limited by bytes.
     pub mean_size: Option<u64>,
+    /// A few seconds old at most, since a policy can change them during a run.
+    pub limits: QueueLimits,
 }
 
 /// A message made fit for its target.

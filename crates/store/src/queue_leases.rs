@@ -93,7 +93,10 @@ impl Store {
                     .timed()
                     .await?;
                 Turn::Taken {
-                    abandoned: row.holder.map(|_| (row.held as u64, Duration::from_secs_f64(row.expired_for))),
+                    abandoned: row
+                        .holder
+                        .filter(|_| row.held > 0)
+                        .map(|_| (row.held as u64, Duration::from_secs_f64(row.expired_for))),
                     endangered_at_limit: row.endangered_at_limit.map(|limit| limit as u32),
                 }
             }

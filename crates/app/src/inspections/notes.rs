@@ -15,6 +15,7 @@ pub fn about(Report { ending, facts, renewed }: &Report, snapshot: &Snapshot) ->
     let notes = [
         match ending {
             Ending::Complete => None,
+            Ending::Short(why) if snapshot.len() >= facts.depth => Some((*why).into()),
             Ending::Short(why) => Some(format!("{first} {why}")),
             Ending::Cancelled => Some(format!("{first} The read was cancelled.")),
         },

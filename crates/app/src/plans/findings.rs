@@ -58,7 +58,7 @@ pub fn of_targets(outfitter: &Outfitter, items: &[Item], numbers: &[u32], settin
 }
 
 fn of_target(target: &Target, count: u64, bytes: u64, settings: &Settings) -> Vec<Finding> {
-    let Target { queue, load, limits, .. } = target;
+    let (Target { queue, load, .. }, limits) = (target, target.load.limits);
     let finding = |severity, code, message| Finding::new(severity, code, count, message);
     if let Some(obstacle) = &target.obstacle {
         return vec![match obstacle {

@@ -20,6 +20,8 @@ pub struct Standing {
     trusted_until: Instant,
     pub waiter: Waiter,
     pub held: u64,
+    /// What an earlier reader held and the broker has not been seen to take back.
+    pub stranded: u64,
     pub endangered_at_limit: Option<u32>,
 }
 
@@ -44,8 +46,13 @@ impl QueueLease {
                     Ok(match app.store.claim_queue(&claim).await? {
                         Turn::Taken { abandoned, endangered_at_limit } => {
                             let trusted_until = crate::run::trusted_until(asked_at, claim.duration);
-                            let standing =
-                                Standing { trusted_until, waiter: Waiter::Nobody, held: 0, endangered_at_limit };
+                            let standing = Standing {
+                                trusted_until,
+                                waiter: Waiter::Nobody,
+                                held: 0,
+                                stranded: 0,
+                                endangered_at_limit,
+                            };
                             Ok(Self::keep(&app, claim, standing, abandoned))
                         }
                         Turn::WaitFor(holder) => Err(holder),
@@ -86,7 +93,7 @@ async fn keep_alive(app: App, claim: Claim, standing: Arc<Mutex<Standing>>, done
             (standing.trusted_until, standing.waiter) = (crate::run::trusted_until(asked_at, claim.duration), waiter);
         }
     }
-    let Standing { held, endangered_at_limit, .. } = *standing.lock();
+    let Standing { held, stranded, endangered_at_limit, .. } = *standing.lock();
     // If this fails, the lease runs out by itself.
-    _ = app.store.release_queue(&claim, held, endangered_at_limit).await;
+    _ = app.store.release_queue(&claim, held + stranded, endangered_at_limit).await;
 }

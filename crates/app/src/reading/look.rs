@@ -7,7 +7,7 @@ use std::{
 };
 
 use dlqw_api::{Problem, ProblemKind};
-use dlqw_broker::{Delivery, Reader, Receipt};
+use dlqw_broker::{Delivery, Reader, Receipt, SourceFacts};
 use dlqw_domain::{
     audit::{AuditAction, AuditEvent},
     id::PlanId,
@@ -24,6 +24,7 @@ const LEAST_BUDGET: u64 = 1 << 20;
 const RESERVE_STEP: u64 = 32 << 20;
 /// By then the broker has missed a vanished reader's heartbeats, and taken its messages back.
 const ABANDON_TIME: Duration = Duration::from_secs(20);
+const STATISTICS_AGE: Duration = Duration::from_secs(6);
 
 #[derive(Clone)]
 pub(crate) struct Place {
@@ -50,6 +51,8 @@ pub(crate) struct Look {
     app: App,
     pub reader: Arc<dyn Reader>,
     lease: QueueLease,
+    /// Messages that the broker has not taken back from a reader that vanished.
+    stranded: u64,
     budget: u64,
     reserved: AtomicU64,
     renewal: AuditEvent,
@@ -86,15 +89,22 @@ impl Look {
         let lease = QueueLease::acquire(app, claim, on_wait).await?;
 
         let mut reader = broker.read(queue).await?;
+        let mut stranded = 0;
         if let Some((held, since)) = lease.abandoned {
-            let until = Instant::now() + ABANDON_TIME.saturating_sub(since);
-            while reader.facts().depth < held && Instant::now() < until {
+            let began = Instant::now();
+            lease.standing.lock().stranded = held;
+            let may_be_held = |facts: &SourceFacts| {
+                facts.held_elsewhere > 0 || (facts.depth < held && since + began.elapsed() < STATISTICS_AGE)
+            };
+            while may_be_held(reader.facts()) && since + began.elapsed() < ABANDON_TIME {
                 on_wait(Some("the broker, to take back what a stopped reader held".into()));
                 reader.give_back().await?;
                 tokio::time::sleep(Duration::from_millis(500)).await;
                 reader = broker.read(queue).await?;
             }
             on_wait(None);
+            stranded = if reader.facts().other_consumers == 0 { reader.facts().held_elsewhere } else { 0 };
+            lease.standing.lock().stranded = stranded;
         }
         {
             let (endangered, facts) = (&mut lease.standing.lock().endangered_at_limit, reader.facts());
@@ -113,6 +123,7 @@ impl Look {
             app: app.clone(),
             reader,
             lease,
+            stranded,
             budget: budget.max(LEAST_BUDGET),
             reserved: AtomicU64::new(0),
             renewal,
@@ -158,6 +169,10 @@ impl Look {
         self.read.inc_by(deliveries.len() as u64);
         Ok(match deliveries.is_empty() {
             false => Next::Messages(deliveries),
+            true if self.stranded > 0 => Next::Short(
+                "The broker still counts messages as held by a reader that has gone. A quorum queue frees them when it next \
+                 elects a leader.",
+            ),
             true if self.reader.was_complete().await => Next::End,
             true => Next::Short(
                 "The broker hands over no more: another consumer is taking them, or it has no channel left.",

@@ -39,8 +39,7 @@ pub struct Gate {
 impl Gate {
     pub fn new(run: &Run) -> Self {
         let depth = run.plan.course.settings.max_target_depth;
-        let rooms =
-            run.outfitter.sender.targets().iter().map(|target| Some(Room::new(target.limits, depth, target.load)));
+        let rooms = run.outfitter.sender.targets().iter().map(|target| Some(Room::new(depth, target.load)));
         Self { pace: Pace::new(Instant::now()), rooms: rooms.collect() }
     }
 }

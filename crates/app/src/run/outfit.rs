@@ -5,7 +5,6 @@ use dlqw_domain::{
     id::PlanId,
     message::Message,
     plan::{Failure, Item},
-    replay,
 };
 use dlqw_store::StoredPlan;
 use parking_lot::Mutex;
@@ -53,7 +52,7 @@ impl Outfitter {
         let target = self.target_of(item);
         let dlqw_payload::replay::Prepared { mut message, mut changes, has_own_way_back } =
             dlqw_payload::replay::prepare(message);
-        replay::mark(&mut message, &self.plan, number);
+        dlqw_payload::replay::mark(&mut message, &self.plan, number);
         let failure = self.sender.adapt(target, &mut message).map(|more| changes.extend(more)).err();
         let has_way_back = has_own_way_back || self.has_way_back(target, &message.routing_key);
         Outfit { outgoing: Outgoing { message, target }, changes, failure, has_way_back }

@@ -6,7 +6,6 @@ use dlqw_broker::{Load, QueueLimits};
 
 /// What is known of how full one target is.
 pub struct Room {
-    limits: QueueLimits,
     chosen_depth: Option<u64>,
     load: Load,
     /// The sizes of our messages that may still be waiting there, oldest first. Only kept under a limit of bytes.
@@ -24,12 +23,12 @@ pub enum Admission {
 }
 
 impl Room {
-    pub fn new(limits: QueueLimits, chosen_depth: Option<u32>, load: Load) -> Self {
-        Self { limits, chosen_depth: chosen_depth.map(u64::from), load, ours: VecDeque::new(), our_bytes: 0 }
+    pub fn new(chosen_depth: Option<u32>, load: Load) -> Self {
+        Self { chosen_depth: chosen_depth.map(u64::from), load, ours: VecDeque::new(), our_bytes: 0 }
     }
 
     pub fn is_limited(&self) -> bool {
-        self.limits.max_length.or(self.limits.max_bytes).or(self.chosen_depth).is_some()
+        self.load.limits.max_length.or(self.load.limits.max_bytes).or(self.chosen_depth).is_some()
     }
 
     /// The load must be measured after all that was admitted has been confirmed.
@@ -42,8 +41,7 @@ impl Room {
     }
 
     pub fn admit(&mut self, size: u64) -> Admission {
-        let (Load { ready, consumers, mean_size }, QueueLimits { max_length, max_bytes, .. }) =
-            (self.load, self.limits);
+        let Load { ready, consumers, mean_size, limits: QueueLimits { max_length, max_bytes, .. } } = self.load;
         if max_bytes.is_some_and(|most| size > most) {
             return Admission::NeverFits;
         }
@@ -74,7 +72,7 @@ mod tests {
     use super::*;
 
     fn fill(limits: QueueLimits, chosen: Option<u32>, load: Load) -> (usize, Admission) {
-        let mut room = Room::new(limits, chosen, load);
+        let mut room = Room::new(chosen, Load { limits, ..load });
         let admissions = std::iter::repeat_with(|| room.admit(100)).enumerate();
         admissions.take(1000).find(|(_, admission)| *admission != Admission::Granted).unwrap()
     }
@@ -83,7 +81,7 @@ mod tests {
     fn it_stops_at_the_tightest_limit() {
         let by_length = QueueLimits { max_length: Some(100), ..Default::default() };
         let by_bytes = QueueLimits { max_bytes: Some(1000), ..by_length };
-        let load = |ready, consumers, mean_size| Load { ready, consumers, mean_size };
+        let load = |ready, consumers, mean_size| Load { ready, consumers, mean_size, ..Default::default() };
         assert_eq!(fill(by_length, None, load(30, 0, None)), (70, Admission::Full));
         assert_eq!(fill(by_length, None, load(30, 1, None)), (50, Admission::Wait));
         assert_eq!(fill(by_length, Some(40), load(30, 0, None)), (10, Admission::Wait));

@@ -17,21 +17,32 @@ const DEAD_WORDS: [&str; 9] =
 const DELAY_WORDS: [&str; 6] = ["retry", "retries", "delay", "delayed", "wait", "backoff"];
 const DEPTH_CHANNELS: usize = 8;
 
-pub async fn discover(broker: &RabbitMq) -> Result<Vec<Queue>> {
+pub async fn discover(broker: &RabbitMq, being_read: &[&str]) -> Result<Vec<Queue>> {
     let (topology, connection) = tokio::try_join!(broker.management().topology(), broker.connect("discovery"))?;
     let mut queues = classify(&topology);
-    let of_interest = queues.iter_mut().filter(|queue| queue.role != QueueRole::Other && queue.queue_type != "stream");
-    let measures: Vec<_> = of_interest.map(|queue| measure(&connection, &topology, queue)).collect();
+    let of_interest = queues.iter_mut().filter(|queue| {
+        (queue.role != QueueRole::Other || being_read.contains(&queue.name.as_str())) && queue.queue_type != "stream"
+    });
+    let measures: Vec<_> = of_interest.map(|queue| measure(&connection, &topology, being_read, queue)).collect();
     stream::iter(measures).buffer_unordered(DEPTH_CHANNELS).try_collect::<()>().await?;
     connection.close().await;
     Ok(queues)
 }
 
 /// Replaces the statistics, which lag, with the queue's own answer.
-async fn measure(connection: &amqp::Connection, topology: &Topology, queue: &mut Queue) -> Result<()> {
+async fn measure(
+    connection: &amqp::Connection,
+    topology: &Topology,
+    being_read: &[&str],
+    queue: &mut Queue,
+) -> Result<()> {
     let (info, _) = &topology.queues[&queue.name];
     let mut channel = connection.channel()?;
     match channel.queue_state(&queue.name).await {
+        Ok(state) if being_read.contains(&queue.name.as_str()) => {
+            (queue.depth, queue.consumers) = (Some(state.ready), None);
+            Ok(channel.close().await?)
+        }
         Ok(state) => {
             let with_consumers = info.messages_unacknowledged.filter(|_| state.consumers > 0).unwrap_or(0);
             (queue.depth, queue.consumers) = (Some(state.ready + with_consumers), Some(state.consumers));

@@ -24,8 +24,8 @@ const LONG_WAIT: Duration = Duration::from_secs(30);
 const QUEUE_COLUMNS: &str = "name,type,arguments,auto_delete,exclusive,delivery_limit,messages,messages_ready,\
                              messages_unacknowledged,message_bytes_ready,consumers";
 
-pub const NOT_SET: &str = "This connection has no management URL. AMQP alone does not tell a queue's delivery limit \
-                           or auto-delete flag, so a look could lose messages. Add the management URL to the connection.";
+pub const NOT_SET: &str = "This connection has no management URL. Without the management API, nothing tells a queue's delivery limit \
+                           or auto-delete flag, so a look could lose messages. Add that URL.";
 
 /// Arguments and policy definitions. RabbitMQ writes an empty one as `[]` in places.
 #[derive(Debug, Clone, Default, Deserialize)]

@@ -89,8 +89,8 @@ impl Broker for RabbitMq {
         probe::test(self).await
     }
 
-    async fn discover(&self) -> Result<Vec<Queue>> {
-        discovery::discover(self).await
+    async fn discover(&self, being_read: &[&str]) -> Result<Vec<Queue>> {
+        discovery::discover(self, being_read).await
     }
 
     async fn site(&self) -> Result<Site> {

@@ -14,7 +14,7 @@ use tokio::sync::Mutex as AsyncMutex;
 
 use super::{
     RabbitMq,
-    batch::{self, Manner},
+    batch::{BatchChannel, Manner},
     management::QueueInfo,
     probe::server_text,
     renewal::{self, Renewer},
@@ -69,7 +69,7 @@ struct Held {
 }
 
 struct Batch {
-    channel: Arc<AsyncMutex<Channel>>,
+    channel: Arc<AsyncMutex<BatchChannel>>,
     /// Each unacknowledged tag, and what its message costs the broker.
     tags: BTreeMap<u64, u64>,
 }
@@ -115,7 +115,13 @@ impl QueueReader {
             Some(limit) => Some(Renewer::open(broker, queue, limit, settings.limits, fill).await?),
             None => None,
         };
-        let by_get = info.auto_delete || (settings.single_active_consumer && !is_quorum);
+        let manner = match (is_quorum, settings.single_active_consumer) {
+            (true, false) => Manner::ConsumeAndStay,
+            // A consumer that stayed would keep the next batch's from becoming active.
+            (true, true) => Manner::Consume,
+            (false, false) if !info.auto_delete => Manner::Consume,
+            (false, _) => Manner::Get,
+        };
         let progress = Progress {
             left: state.ready,
             batches: 0,
@@ -126,10 +132,11 @@ impl QueueReader {
         Ok(Self {
             queue: queue.into(),
             is_quorum,
-            manner: if by_get { Manner::Get } else { Manner::Consume },
+            manner,
             facts: SourceFacts {
                 depth: state.ready,
                 other_consumers: state.consumers,
+                held_elsewhere: info.messages_unacknowledged.unwrap_or(0),
                 delivery_limit: settings.delivery_limit,
                 limits: settings.limits,
                 consumer_timeout: settings.consumer_timeout,
@@ -154,7 +161,7 @@ impl QueueReader {
     }
 
     /// Books the batch as held, and gives those that are not this read's own copies.
-    fn hold(&self, number: u32, channel: Channel, taken: Vec<amqp::Delivery>) -> Vec<Delivery> {
+    fn hold(&self, number: u32, channel: BatchChannel, taken: Vec<amqp::Delivery>) -> Vec<Delivery> {
         let mut held = self.held.lock();
         let (mut tags, mut deliveries) = (BTreeMap::new(), Vec::with_capacity(taken.len()));
         for amqp::Delivery { tag, redelivered, mut message } in taken {
@@ -184,18 +191,16 @@ impl QueueReader {
     }
 
     async fn acknowledge(&self, number: u32, tags: Vec<u64>) -> Result<()> {
-        let Some(channel) = self.held.lock().batches.get(&number).map(|batch| batch.channel.clone()) else {
-            return Err(Error::Unavailable("The messages had been given back already.".into()));
-        };
+        let given_back = || Error::Unavailable("The messages had been given back already.".into());
+        let channel =
+            self.held.lock().batches.get(&number).map(|batch| batch.channel.clone()).ok_or_else(given_back)?;
         let mut locked = channel.lock().await;
-        let leading = {
+        let (leading, left) = {
             let held = self.held.lock();
-            let unacknowledged = held.batches.get(&number).into_iter().flat_map(|batch| batch.tags.keys());
-            unacknowledged.zip(&tags).take_while(|(held, tag)| held == tag).count()
+            let Some(batch) = held.batches.get(&number) else { return Err(given_back()) };
+            (batch.tags.keys().zip(&tags).take_while(|(held, tag)| held == tag).count(), batch.tags.len() - tags.len())
         };
-        locked.acknowledge(tags[..leading].last().copied(), &tags[leading..]).await?;
-        drop(locked);
-        drop(channel);
+        locked.acknowledge(&self.queue, tags[..leading].last().copied(), &tags[leading..], left).await?;
 
         let emptied = {
             let Held { batches, due, holding, .. } = &mut *self.held.lock();
@@ -207,6 +212,8 @@ impl QueueReader {
             }
             if batch.tags.is_empty() { batches.remove(&number) } else { None }
         };
+        drop(locked);
+        drop(channel);
         // The messages are gone whether or not this succeeds, so nobody needs to wait for it.
         if let Some(channel) = emptied.and_then(|batch| Arc::into_inner(batch.channel)) {
             tokio::spawn(channel.into_inner().close());
@@ -284,8 +291,8 @@ impl Reader for QueueReader {
             let affordable =
                 (BATCH_BYTES / progress.expected_size.max(1)).min(allowance / self.cost(progress.expected_size));
             let count = affordable.min(progress.most).clamp(1, progress.left.min(u16::MAX.into()));
-            let mut channel = self.connection.channel()?;
-            let taken = batch::take(&mut channel, &self.queue, self.manner, count as u16).await?;
+            let mut channel = BatchChannel::new(self.connection.channel()?, self.manner);
+            let taken = channel.take(&self.queue, count as u16, self.facts.other_consumers > 0).await?;
             if taken.is_empty() {
                 channel.close().await?;
                 progress.was_cut_short = self.ready().await? > 0;

@@ -1,6 +1,10 @@
 //! Sends replays, on a connection of its own, since an alarm blocks a whole connection.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::HashSet,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -9,7 +13,8 @@ use dlqw_domain::{
     plan::Failure,
     replay::REPLAY_ID_HEADER,
 };
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, try_join};
+use parking_lot::Mutex;
 
 use super::{
     RabbitMq,
@@ -17,10 +22,11 @@ use super::{
     routing::Topology,
 };
 use crate::{
-    Fate, Fates, Load, Obstacle, Outgoing, Result, Sender, Target,
+    Fate, Fates, Load, Obstacle, Outgoing, QueueLimits, Result, Sender, Target,
     amqp::{self, Connection},
 };
 
+const LIMITS_LIFETIME: Duration = Duration::from_secs(2);
 const USER_ID_HEADER: &str = "x-dlq-workbench-user-id";
 pub const DIRECT_REPLY_TO: &[u8] = b"amq.rabbitmq.reply-to";
 /// Headers that the broker or a plugin acts on with every publish, and what dropping each means.
@@ -37,6 +43,8 @@ pub struct ReplaySender {
     asking: Connection,
     targets: Vec<Target>,
     outlets: Vec<Option<Outlet>>,
+    /// Each target's, and when they were read.
+    limits: Mutex<Vec<(Instant, QueueLimits)>>,
     may_impersonate: bool,
     to_send: bool,
 }
@@ -56,12 +64,36 @@ impl ReplaySender {
             broker.connect(&purposes[1]),
         )?;
         let (broker, outlets, topology) = (broker.clone(), Vec::new(), Arc::new(topology));
-        let mut sender = Self { broker, publishing, asking, targets: Vec::new(), outlets, may_impersonate, to_send };
+        let mut sender = Self {
+            broker,
+            publishing,
+            asking,
+            targets: Vec::new(),
+            outlets,
+            limits: Mutex::default(),
+            may_impersonate,
+            to_send,
+        };
         let queue_names = Arc::new(topology.queues.keys().cloned().collect());
         for queue in targets {
             sender.add_target(source, queue, &topology, &queue_names).await?;
         }
         Ok(sender)
+    }
+
+    /// The last known limits stand while the management API does not answer.
+    async fn limits(&self, target: usize) -> QueueLimits {
+        let (read_at, mut limits) = self.limits.lock()[target];
+        if read_at.elapsed() > LIMITS_LIFETIME {
+            let management = self.broker.management();
+            let reading = try_join(management.queue(&self.targets[target].queue), management.policies());
+            if let Ok(Ok((Some(info), (policies, _)))) = tokio::time::timeout(Duration::from_millis(500), reading).await
+            {
+                limits = policies.settings(&info).limits;
+            }
+            self.limits.lock()[target] = (Instant::now(), limits);
+        }
+        limits
     }
 
     async fn add_target(
@@ -76,13 +108,14 @@ impl ReplaySender {
             queue: queue.into(),
             obstacle: None,
             load: Load::default(),
-            limits: known.map(|(_, settings)| settings.limits).unwrap_or_default(),
+
             has_way_back: Box::new({
                 let (topology, queue) = (topology.clone(), queue.to_owned());
                 move |key| !topology.dead_letter_queues(&queue, Some(&String::from_utf8_lossy(key))).is_empty()
             }),
         });
         let index = self.targets.len() - 1;
+        self.limits.get_mut().push((Instant::now(), known.map(|(_, settings)| settings.limits).unwrap_or_default()));
         let address = &self.broker.0.address;
         let (mut load, mut outlet) = (None, None);
         let obstacle = match known {
@@ -142,7 +175,7 @@ impl Sender for ReplaySender {
     }
 
     async fn load(&self, target: usize) -> Result<Option<Load>> {
-        let Target { queue, limits, .. } = &self.targets[target];
+        let (queue, limits) = (&self.targets[target].queue, self.limits(target).await);
         let state = match on_own_channel(&self.asking, async |channel| channel.queue_state(queue).await).await {
             // The same answer comes for a queue whose node is down.
             Err(error) if error.has_code(amqp::NOT_FOUND) && self.broker.management().queue(queue).await?.is_none() => {
@@ -156,7 +189,7 @@ impl Sender for ReplaySender {
             }
             _ => None,
         };
-        Ok(Some(Load { ready: state.ready, consumers: state.consumers, mean_size }))
+        Ok(Some(Load { ready: state.ready, consumers: state.consumers, mean_size, limits }))
     }
 
     async fn finished_count(&self, target: usize) -> Result<Option<u64>> {
