@@ -3,7 +3,7 @@
 use dlqw_api::{Approve, Plan, PlanQuery};
 use dlqw_domain::{
     audit::AuditAction,
-    plan::{Outcome, PlanState, Settings},
+    plan::{FindingCode, Outcome, PlanState, Settings},
     selection::Selection,
 };
 use dlqw_tests::*;
@@ -86,7 +86,7 @@ async fn invariant_4_approval_binds_to_the_count_the_latest_dry_run_and_the_sett
 
 #[tokio::test]
 async fn invariant_4_an_approval_does_not_follow_its_connection_to_another_broker() {
-    let app = App::start().await.with_dead_letters(0).await;
+    let mut app = App::builder().workers(0).start().await.with_dead_letters(0).await;
     let other = Broker::create().await;
     other.declare_orders(json!({})).await;
     for broker in [&app.broker, &other] {
@@ -94,11 +94,16 @@ async fn invariant_4_an_approval_does_not_follow_its_connection_to_another_broke
     }
     let plan = app.approve(&app.plan(DLQ, Settings { target: Some(ORDERS.into()), ..full_speed() }).await).await;
 
-    if app.admin.edit_connection(&other.connection(CONNECTION)).await.is_ok() {
-        let _ = app.operator.run(&plan.id).await;
-        assert_eq!(app.at_rest(&plan).await.tally.done, 0);
-    }
+    app.admin.edit_connection(&other.connection(CONNECTION)).await.unwrap();
+    app.operator.run(&plan.id).await.refused(409);
 
+    app.edit_connection(|_| ()).await;
+    app.operator.run(&plan.id).await.unwrap();
+    app.admin.edit_connection(&other.connection(CONNECTION)).await.unwrap();
+    app.add_worker().await;
+
+    let halted = app.at_rest(&plan).await;
+    assert!(halted.state == PlanState::Halted && halted.reason.as_ref().unwrap().contains("changed"), "{halted:#?}");
     other.expect(DLQ, 0..3).await;
 }
 
@@ -152,7 +157,7 @@ async fn above_its_count_a_connection_needs_a_second_person() {
 
     let large = app.plan(DLQ, full_speed()).await;
     assert!(large.needs_second_person);
-    assert!(app.try_approve(&large).await.is_err());
+    app.try_approve(&large).await.refused(403);
 
     let approved = app.admin.approve(&large.id, &approval_of(&large)).await.unwrap();
     assert_eq!(approved.approval.unwrap().by, "admin");
@@ -168,7 +173,7 @@ async fn whoever_changed_a_plan_cannot_be_its_second_person() {
     let redirected = Settings { target: Some("elsewhere".into()), ..full_speed() };
     let changed = app.admin.change_settings(&plan.id, &redirected).await.unwrap();
 
-    assert!(app.admin.approve(&plan.id, &approval_of(&app.dry_run(&changed).await)).await.is_err());
+    app.admin.approve(&plan.id, &approval_of(&app.dry_run(&changed).await)).await.refused(403);
 }
 
 #[tokio::test]
@@ -193,11 +198,9 @@ async fn nothing_is_published_through_a_read_only_connection() {
     app.edit_connection(|connection| connection.read_only = true).await;
 
     assert_eq!(app.inspect(DLQ).await.read, 3);
-    let explanation = match app.operator.dry_run(&draft.id).await {
-        Ok(plan) if plan.state == PlanState::Blocked => plan.dry_run.unwrap().findings.remove(0).message,
-        other => other.refused(409).message,
-    };
-    assert!(explanation.contains("read-only"), "{explanation}");
+    let blocked = app.dry_run(&draft).await;
+    assert_eq!(blocked.state, PlanState::Blocked);
+    assert!(finding(&blocked, FindingCode::TargetNotWritable).message.contains("read-only"));
     let _ = app.operator.run(&approved.id).await;
     assert_eq!(app.at_rest(&approved).await.tally.done, 0);
     app.broker.expect(DLQ, 0..3).await;

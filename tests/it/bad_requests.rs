@@ -50,7 +50,7 @@ async fn a_bad_field_is_named() {
         (&["plans"], plan("inspection", json!("7")), "inspection"),
         (&["plans"], plan("selection", json!({"causes": ["nonsense"]})), "selection.causes"),
         (&["plans"], plan("selection", json!({"serach": "a typo must not select everything"})), "selection.serach"),
-        (&["plans"], plan("selection", json!({"search": "$n = ("})), "selection.search"),
+        (&["plans"], plan("selection", json!({"search": "$n > 2 and"})), "selection.search"),
         (&["plans"], plan("settings", json!({"rate": 0})), "settings.rate"),
         (&["plans"], plan("settings", json!({"halt_percent": 101})), "settings.halt_percent"),
         (&["plans"], plan("settings", json!({"max_target_depth": 0})), "settings.max_target_depth"),

@@ -184,7 +184,7 @@ async fn a_group_can_be_found_and_planned() {
 
     shell.run("inspect shop orders.dlq --group-by $note --merge-similar").await.says(0, "rate missing for shop *");
     shell.run("inspect shop orders.dlq --reuse --search $n␣<␣20").await.says(0, "$currency = JPY: 100% here");
-    shell.run("inspect shop orders.dlq --reuse --search $n␣=␣(").await.says(1, "  ^");
+    shell.run("inspect shop orders.dlq --reuse --search $n␣>␣2␣and").await.says(1, "  ^");
     let yen = &shell.json("inspect shop orders.dlq --group-by $currency").await["grouping"]["groups"][1];
     let id = shell.create_plan(&format!("--group-by $currency --group {}", yen["key"].as_str().unwrap())).await;
 
@@ -215,7 +215,7 @@ async fn messages_keep_their_digits_and_cannot_steer_the_terminal() {
     for line in others.into_iter().chain(more).chain(about_the_plan.iter().map(String::as_str)) {
         for form in ["", " --json"] {
             let ran = shell.run(&format!("{line}{form}")).await;
-            let printed = ran.stdout + &ran.stderr;
+            let printed = ran.stdout + ran.stderr.as_str();
             assert!(!printed.is_empty() && !printed.contains(['\u{1b}', '\u{9b}', '\u{7}', '\u{202e}']), "{printed:?}");
         }
     }

@@ -12,15 +12,21 @@ async fn held_up(app: &App, plan: &Plan) -> Plan {
     app.plan_when(plan, "the plan to be held up", is_held_up).await
 }
 
-#[tokio::test]
-async fn invariant_5_nothing_is_acknowledged_before_its_copy_is_confirmed() {
-    let app = App::start().await.with_dead_letters(50).await;
+/// Replays the queue, and holds its first publishes back in the proxy.
+async fn caught_in_flight(app: &App) -> (Plan, Proxy) {
     let proxy = app.proxy_broker().await;
     let plan = app.approve(&app.plan(DLQ, full_speed()).await).await;
-
     proxy.stall_from(r#"{"n":"#);
     app.operator.run(&plan.id).await.unwrap();
     proxy.caught().await;
+    (plan, proxy)
+}
+
+#[tokio::test]
+async fn invariant_5_nothing_is_acknowledged_before_its_copy_is_confirmed() {
+    let app = App::start().await.with_dead_letters(50).await;
+    let (plan, proxy) = caught_in_flight(&app).await;
+
     assert!(!app.items(&plan, Outcome::Sending).await.is_empty(), "intent is recorded before sending");
     app.broker.expect(ORDERS, []).await;
     proxy.cut();
@@ -38,31 +44,45 @@ async fn invariant_5_nothing_is_acknowledged_before_its_copy_is_confirmed() {
     app.broker.expect(ORDERS, 0..rest.count).await;
 }
 
-#[tokio::test]
-async fn invariant_5_a_returned_message_is_kept() {
-    let app = App::start().await.with_dead_letters(300).await;
-    let plan = app.launch(&app.plan(DLQ, at_rate(50)).await).await;
-    app.has_sent(&plan, 5).await;
+/// The target is deleted after every check has passed, with the messages already on their way.
+async fn outlives_its_target(exchange: &str, key: &str) {
+    let app = App::start().await.with_dead_letters(0).await;
+    app.broker.publish(exchange, key, numbered(0..50)).await;
+    app.broker.reject(ORDERS, 50).await;
+    app.broker.wait_for_depth(DLQ, 50).await;
+    let (plan, proxy) = caught_in_flight(&app).await;
 
     app.broker.delete(ORDERS).await;
+    proxy.restore();
 
     let plan = app.at_rest(&plan).await;
-    assert_eq!((plan.state, plan.tally.uncertain), (PlanState::Failed, 0), "{plan:#?}");
-    app.broker.expect(DLQ, plan.tally.done..300).await;
+    app.broker.expect(DLQ, 0..50).await;
+    assert_eq!((plan.tally.done, plan.tally.uncertain), (0, 0), "{plan:#?}");
+    assert!(app.items(&plan, Outcome::Failed).await[0].why.as_ref().unwrap().contains("does not exist"));
+}
+
+#[tokio::test]
+async fn invariant_5_a_returned_message_is_kept() {
+    outlives_its_target("", ORDERS).await;
+}
+
+#[tokio::test]
+async fn a_target_that_takes_the_replay_exchange_with_it_leaves_nothing_uncertain() {
+    outlives_its_target("amq.direct", "orders.created").await;
 }
 
 #[tokio::test]
 async fn invariant_5_a_message_that_the_target_refuses_is_kept() {
-    let app = App::start().await.with_dead_letters(300).await;
-    let plan = app.launch(&app.plan(DLQ, at_rate(100)).await).await;
-    app.has_sent(&plan, 5).await;
+    let app = App::start().await.with_dead_letters(50).await;
+    let (plan, proxy) = caught_in_flight(&app).await;
 
     app.broker.set_policy("policies", "^orders$", json!({"max-length": 1, "overflow": "reject-publish"})).await;
+    proxy.restore();
 
     let plan = app.at_rest(&plan).await;
-    assert!(plan.tally.done < 300 && plan.reason.is_some(), "{plan:#?}");
-    app.broker.expect(ORDERS, 0..plan.tally.done).await;
-    app.broker.expect(DLQ, plan.tally.done..300).await;
+    assert!(app.items(&plan, Outcome::Failed).await[0].why.as_ref().unwrap().contains("refused"), "{plan:#?}");
+    app.broker.expect(ORDERS, [0]).await;
+    app.broker.expect(DLQ, 1..50).await;
 }
 
 #[tokio::test]
@@ -132,16 +152,29 @@ async fn a_small_target_with_a_working_consumer_gets_everything() {
 }
 
 #[tokio::test]
-async fn the_target_is_kept_under_a_chosen_depth_and_a_plan_halts_when_nothing_drains_it() {
+async fn the_target_is_kept_under_a_chosen_depth() {
     let app = App::start().await.with_dead_letters(200).await;
-    let stuck = app.broker.consume(ORDERS, |_| Reply::Hold).await;
     let plan = app.launch(&app.plan(DLQ, Settings { max_target_depth: Some(30), ..full_speed() }).await).await;
+
     assert_eq!(held_up(&app, &plan).await.state, PlanState::Running);
+
+    assert_eq!(app.broker.depth(ORDERS).await, 30);
+    let consumer = app.broker.consume(ORDERS, |_| Reply::Ack).await;
+    app.completed(&plan).await;
+    assert_eq!(numbers(&consumer.wait_for(200).await), span(0..200));
+}
+
+#[tokio::test]
+async fn a_plan_halts_when_its_full_target_loses_its_consumer() {
+    let app = App::start().await.with_dead_letters(200).await;
+    app.broker.redeclare_orders(json!({"x-max-length": 50})).await;
+    let stuck = app.broker.consume(ORDERS, |_| Reply::Hold).await;
+    let plan = held_up(&app, &app.launch(&app.plan(DLQ, full_speed()).await).await).await;
 
     stuck.stop().await;
 
     let halted = app.at_rest(&plan).await;
-    assert!(halted.state == PlanState::Halted && halted.tally.done <= 31, "{halted:#?}");
+    assert!(halted.state == PlanState::Halted && halted.reason.as_ref().unwrap().contains("full"), "{halted:#?}");
     let consumer = app.broker.consume(ORDERS, |_| Reply::Ack).await;
     app.completed(&app.operator.resume(&plan.id).await.unwrap()).await;
     assert_eq!(numbers(&consumer.wait_for(200).await), span(0..200));

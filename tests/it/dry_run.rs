@@ -57,6 +57,17 @@ async fn a_target_that_may_not_be_written_blocks() {
     assert_finds(&check(&app).await, TargetNotWritable, Blocker, 10);
 }
 
+/// A real alarm would block every test on the shared broker, so the proxy acts one: as RabbitMQ does, it answers the
+/// first publish with `connection.blocked` and reads no more.
+#[tokio::test]
+async fn an_alarm_blocks() {
+    let app = ten_dead_letters().await;
+    let proxy = app.proxy_broker().await;
+    let (basic_publish, blocked) = ("\0\x3c\0\x28", b"\x01\0\0\0\0\0\x12\0\x0a\0\x3c\x0dlow on memory\xce");
+    proxy.stall_and_answer(basic_publish, blocked);
+    assert_finds(&check(&app).await, Alarm, Blocker, 10);
+}
+
 #[tokio::test]
 async fn no_consumers_warns() {
     assert_finds(&check(&ten_dead_letters().await).await, NoConsumers, Warning, 10);

@@ -68,14 +68,33 @@ async fn without_a_consumer_the_canary_gives_no_verdict_and_says_so() {
 }
 
 #[tokio::test]
-async fn a_canary_that_is_taken_but_never_answered_does_not_pass() {
-    let app = App::builder().set("DLQW_CANARY_SECONDS", 2).start().await.with_dead_letters(20).await;
-    let _hung = app.broker.consume(ORDERS, |_| Reply::Hold).await;
+async fn a_consumer_that_hangs_on_the_canary_halts_the_plan() {
+    // It takes all of a canary of one, and only part of a larger one.
+    for size in [1, 3] {
+        let app = App::builder().set("DLQW_CANARY_SECONDS", 2).start().await.with_dead_letters(20).await;
+        let _hung = app.broker.consume(ORDERS, |_| Reply::Hold).await;
+        app.broker.wait_for_statistics(ORDERS).await;
 
-    let plan = app.execute(&app.plan(DLQ, Settings { canary: Some(1), ..full_speed() }).await).await;
+        let plan = app.execute(&app.plan(DLQ, Settings { canary: Some(size), ..full_speed() }).await).await;
 
-    assert_canary(&plan, PlanState::Halted, Verdict::NoVerdict, 1);
-    app.completed(&app.operator.resume(&plan.id).await.unwrap()).await;
+        assert_canary(&plan, PlanState::Halted, Verdict::NoVerdict, size.into());
+        app.completed(&app.operator.resume(&plan.id).await.unwrap()).await;
+    }
+}
+
+#[tokio::test]
+async fn the_canary_and_the_breaker_work_where_there_is_no_exchange_to_watch() {
+    let app = App::start().await.with_dead_letters(1000).await;
+    app.broker.delete(ORDERS).await;
+    app.broker.declare(ORDERS, json!({"x-dead-letter-exchange": "", "x-dead-letter-routing-key": DLQ})).await;
+    let _broken = app.broker.consume(ORDERS, |_| Reply::Reject).await;
+
+    let plan = app.execute(&app.plan(DLQ, Settings { canary: None, ..at_rate(50) }).await).await;
+    assert_canary(&plan, PlanState::Halted, Verdict::FailedAgain, 5);
+
+    let plan = app.at_rest(&app.operator.resume(&plan.id).await.unwrap()).await;
+    assert!(plan.state == PlanState::Halted && plan.not_attempted > 0, "{plan:#?}");
+    app.broker.expect_unordered(DLQ, 0..1000).await;
 }
 
 #[tokio::test]

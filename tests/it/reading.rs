@@ -100,7 +100,7 @@ async fn queues_that_cannot_be_read_safely_are_refused_with_the_reason() {
 
     assert_eq!(app.try_inspect("no-such-queue").await.unwrap_err().kind, ProblemKind::NotFound);
     app.edit_connection(|connection| connection.management_urls.clear()).await;
-    assert!(refusal(&app, DLQ).await.message.contains("management API"));
+    assert!(refusal(&app, DLQ).await.message.contains("management URL"));
 }
 
 #[tokio::test]
@@ -145,7 +145,7 @@ async fn an_empty_queue_is_read_as_empty_and_gives_no_plan() {
     let app = App::builder().workers(0).start().await.with_dead_letters(0).await;
     let inspection = app.inspect(DLQ).await;
     assert_eq!((inspection.depth, app.summary(&inspection).await.matched), (Some(0), 0));
-    assert!(app.try_plan(&inspection, Selection::default(), full_speed()).await.is_err());
+    app.try_plan(&inspection, Selection::default(), full_speed()).await.refused(400);
 }
 
 #[tokio::test]

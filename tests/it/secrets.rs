@@ -72,7 +72,7 @@ async fn use_every_view(app: &App, client: &Client) {
         client.message(id, position).await.unwrap();
     }
     client.summary(id, &searching(SEARCH)).await.unwrap();
-    let _ = client.summary(id, &searching(&format!("$note = ({SEARCH}"))).await;
+    client.summary(id, &searching(&format!("$note = {SEARCH} and"))).await.refused(400);
 
     let mut connection = app.broker.connection("pasted");
     connection.connection.amqp_urls = vec![app.broker.url_with_credentials()];

@@ -6,7 +6,7 @@ use tokio::{
         TcpListener, TcpStream,
         tcp::{ReadHalf, WriteHalf},
     },
-    sync::watch,
+    sync::{Mutex, watch},
     task::{JoinHandle, JoinSet},
 };
 use url::Url;
@@ -26,6 +26,8 @@ struct State {
     /// A count, so that a connection cannot miss a cut that is restored at once.
     cuts: u32,
     caught: bool,
+    /// What a client whose bytes are held back hears, as if from the service.
+    answer: &'static [u8],
     recording: Option<Recording>,
 }
 
@@ -67,7 +69,12 @@ impl Proxy {
 
     /// Holds back what a client sends, starting with the first read that holds `text`. Other connections go on.
     pub fn stall_from(&self, text: &'static str) {
-        self.state.send_modify(|state| state.mode = Mode::StalledFrom(text));
+        self.stall_and_answer(text, &[]);
+    }
+
+    /// As [`Self::stall_from`], and says `answer` to that client in the service's place.
+    pub fn stall_and_answer(&self, text: &'static str, answer: &'static [u8]) {
+        self.state.send_modify(|state| (state.mode, state.answer) = (Mode::StalledFrom(text), answer));
     }
 
     /// Waits until some client's bytes are being held back.
@@ -76,7 +83,9 @@ impl Proxy {
     }
 
     pub fn restore(&self) {
-        self.state.send_modify(|state| (state.mode, state.refusing, state.caught) = (Mode::Open, false, false));
+        self.state.send_modify(|state| {
+            *state = State { cuts: state.cuts, recording: state.recording.take(), ..State::default() }
+        });
     }
 
     /// Keeps all that passes from now on.
@@ -109,28 +118,39 @@ async fn relay(mut client: TcpStream, upstream: SocketAddr, state: watch::Sender
     let mut service = TcpStream::connect(upstream).await.ok()?;
     client.set_nodelay(true).and(service.set_nodelay(true)).ok()?;
     let ((from_client, to_client), (from_service, to_service)) = (client.split(), service.split());
+    let (to_client, to_service) = (Mutex::new(to_client), Mutex::new(to_service));
     let mut changes = state.subscribe();
     tokio::select! {
         biased;
         _ = changes.wait_for(|state| state.cuts != cuts) => None,
-        _ = pump(from_client, to_service, &state, true) => None,
-        _ = pump(from_service, to_client, &state, false) => None,
+        _ = pump(from_client, &to_service, Some(&to_client), &state) => None,
+        _ = pump(from_service, &to_client, None, &state) => None,
     }
 }
 
-async fn pump(mut from: ReadHalf<'_>, mut to: WriteHalf<'_>, state: &watch::Sender<State>, client: bool) -> Option<()> {
+/// `back` is given for the client's direction only.
+async fn pump(
+    mut from: ReadHalf<'_>,
+    to: &Mutex<WriteHalf<'_>>,
+    back: Option<&Mutex<WriteHalf<'_>>>,
+    state: &watch::Sender<State>,
+) -> Option<()> {
+    let client = back.is_some();
     let mut buffer = vec![0; 64 * 1024];
     loop {
         let length = from.read(&mut buffer).await.ok().filter(|&length| length > 0)?;
         let bytes = &buffer[..length];
-        let mode = state.borrow().mode;
+        let State { mode, answer, .. } = *state.borrow();
         let held = match mode {
             Mode::Open => false,
             Mode::Stalled => true,
             Mode::StalledFrom(text) => client && String::from_utf8_lossy(bytes).contains(text),
         };
         if held {
-            state.send_modify(|state| state.caught |= client);
+            if let Some(back) = back {
+                back.lock().await.write_all(answer).await.ok()?;
+                state.send_modify(|state| state.caught = true);
+            }
             state.subscribe().wait_for(|state| state.mode == Mode::Open).await.ok()?;
         }
         state.send_if_modified(|state| {
@@ -139,6 +159,6 @@ async fn pump(mut from: ReadHalf<'_>, mut to: WriteHalf<'_>, state: &watch::Send
             }
             false
         });
-        to.write_all(bytes).await.ok()?;
+        to.lock().await.write_all(bytes).await.ok()?;
     }
 }

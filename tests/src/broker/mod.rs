@@ -96,6 +96,13 @@ impl Broker {
         manage(method, segments, body).await
     }
 
+    /// The management API has no figures for a queue in its first seconds.
+    pub async fn wait_for_statistics(&self, queue: &str) {
+        let has_figures =
+            async || manage(Method::GET, &["queues", &self.vhost, queue], Value::Null).await["messages"].is_u64();
+        crate::until(&format!("statistics of {queue}"), has_figures).await;
+    }
+
     /// Sets the app's permissions on this vhost; each is a regular expression.
     pub async fn permit(&self, configure: &str, write: &str, read: &str) {
         let permissions = json!({"configure": configure, "write": write, "read": read});
