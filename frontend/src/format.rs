@@ -24,6 +24,19 @@ pub fn words(name: &str) -> String {
     text
 }
 
+/// A cause's title as its failure, and the place or the body's shape that follows it.
+pub fn split_title(title: &str) -> (&str, Option<&str>) {
+    let place =
+        title.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")).filter(|(_, place)| !place.contains(')'));
+    let shape = || title.find(": {").filter(|_| title.ends_with('}')).map(|at| (&title[..at], &title[at + 2..]));
+    place.or_else(shape).map_or((title, None), |(failure, detail)| (failure, Some(detail)))
+}
+
+/// `System.TimeoutException` as `TimeoutException`. A name in lower case, such as `order.paid`, stays whole.
+pub fn unqualified(name: &str) -> &str {
+    name.rsplit(['.', '\\']).next().filter(|last| last.starts_with(char::is_uppercase)).unwrap_or(name)
+}
+
 /// Never rounds some to none, or most to all.
 pub fn percent(part: u64, whole: u64) -> String {
     match (part * 100 + whole / 2) / whole.max(1) {

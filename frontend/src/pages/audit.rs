@@ -1,6 +1,7 @@
 use dlqw_api::{AuditEntry, AuditPage};
 use dlqw_domain::audit::AuditAction;
 use leptos::prelude::*;
+use serde_json::{Map, Value};
 
 use crate::{api, format::words, remote::Remote, route::Route, ui::*};
 
@@ -46,38 +47,54 @@ fn row(entry: AuditEntry) -> AnyView {
         (Some(connection), Some(queue)) => format!("{connection} / {queue}"),
         (connection, _) => connection.unwrap_or_default(),
     };
-    let detail = |(name, value): (String, serde_json::Value)| {
-        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        view! {
-            <span class="detail">
-                <span>{name.replace('_', " ")}</span>
-                " "
-                {text}
-            </span>
-        }
-    };
     view! {
         <tr>
             <td class="when">{stamp(entry.at)}</td>
             <td>{entry.actor}</td>
             <td>{badge(tone(entry.action), words(entry.action.as_str()))}</td>
-            <td>
+            <td class="where">
                 <div>{place}</div>
                 {entry.plan.map(|plan| view! { <code>{link(&Route::Plan(plan.clone()), plan.as_str())}</code> })}
             </td>
             <td>
-                <div class="details">{entry.details.into_iter().map(detail).collect_view()}</div>
+                <div class="details">{details(entry.details)}</div>
             </td>
         </tr>
     }
     .into_any()
 }
 
+/// Nested details, such as a plan's settings, are listed in line. Empty ones are left out.
+fn details(all: Map<String, Value>) -> Vec<AnyView> {
+    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let detail = |(name, value): (String, Value)| {
+        let text = match value {
+            Value::Object(inner) => return details(inner),
+            Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
+            Value::Null if name == "rate" => "max".into(),
+            Value::Null => String::new(),
+            other => plain(&other),
+        };
+        let shown = (!text.is_empty()).then(|| {
+            view! {
+                <span class="detail">
+                    <span>{name.replace('_', " ")}</span>
+                    " "
+                    {text}
+                </span>
+            }
+            .into_any()
+        });
+        Vec::from_iter(shown)
+    };
+    all.into_iter().flat_map(detail).collect()
+}
+
 fn tone(action: AuditAction) -> Tone {
     use AuditAction::*;
     match action {
         SignInFailed | PlanInterrupted => Tone::Bad,
-        PlanHalted | AllPaused | ConnectionDeleted => Tone::Warning,
+        PlanHalted | AllPaused | ConnectionDeleted | MessageRevealed => Tone::Warning,
         PlanApproved | PlanStarted | PlanEnded => Tone::Info,
         _ => Tone::Neutral,
     }

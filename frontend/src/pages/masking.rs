@@ -13,7 +13,8 @@ use crate::{
 
 const SAMPLE: &str = r#"{
   "order_id": "ORD-104233",
-  "customer": { "name": "A. Customer", "email": "customer@example.com" },
+  "customer": { "name": "A. Customer" },
+  "contact": "customer@example.com",
   "note": "paid with 4111 1111 1111 1111",
   "api_token": "not-a-real-token"
 }"#;
@@ -59,7 +60,7 @@ fn Editor(saved: MaskRules) -> impl IntoView {
                         name="mask_keys"
                         value=mask_keys
                         rows=3
-                        placeholder="date_of_birth"
+                        placeholder="Such as date_of_birth"
                         hint="One a line. Case and separators do not matter."
                     />
                     <Field
@@ -67,7 +68,7 @@ fn Editor(saved: MaskRules) -> impl IntoView {
                         name="mask_paths"
                         value=mask_paths
                         rows=3
-                        placeholder="$customer.name"
+                        placeholder="Such as $customer.name"
                         hint="From the root of the body."
                     />
                     <Field
@@ -75,14 +76,14 @@ fn Editor(saved: MaskRules) -> impl IntoView {
                         name="exempt_keys"
                         value=exempt_keys
                         rows=3
-                        placeholder="page_token"
+                        placeholder="Such as page_token"
                     />
                     <Field
                         label="Never mask these paths"
                         name="exempt_paths"
                         value=exempt_paths
                         rows=3
-                        placeholder="$sender.email"
+                        placeholder="Such as $sender.email"
                     />
                     <div class="actions">
                         <Button label="Save" look="primary" busy=task.busy />

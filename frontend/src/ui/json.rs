@@ -71,8 +71,7 @@ fn node(key: Option<String>, json: &str, depth: usize) -> AnyView {
             </span>
         </button>
         {move || {
-            open
-                .get()
+            open.get()
                 .then(|| {
                     view! {
                         <div class="children">{children(entries, 0, depth + 1)}</div>

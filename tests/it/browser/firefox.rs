@@ -7,7 +7,7 @@ use std::{
 
 use dlqw_tests::{die_with_test, eventually, setting, until};
 use serde_json::{Value, json};
-use thirtyfour::prelude::*;
+use thirtyfour::{common::capabilities::firefox::FirefoxPreferences, prelude::*};
 
 /// The fields drop in order: ending the session is what closes Firefox.
 pub struct Browser {
@@ -39,6 +39,25 @@ impl Drop for Geckodriver {
     }
 }
 
+/// Fewer processes and no animation, since several browsers share the machine with the services.
+fn frugal_preferences() -> FirefoxPreferences {
+    let mut preferences = FirefoxPreferences::new();
+    let features = [
+        "browser.newtab.preload",
+        "browser.newtabpage.enabled",
+        "dom.ipc.processPrelaunch.enabled",
+        "extensions.webextensions.remote",
+        "fission.autostart",
+        "media.rdd-process.enabled",
+        "network.process.enabled",
+    ];
+    for feature in features {
+        preferences.set(feature, false).unwrap();
+    }
+    preferences.set("ui.prefersReducedMotion", 1).unwrap();
+    preferences
+}
+
 impl Browser {
     pub async fn start(site: &str) -> Self {
         let (_geckodriver, url) = Geckodriver::start();
@@ -47,6 +66,7 @@ impl Browser {
         for argument in ["--headless", "--width=1440", "--height=1200"] {
             firefox.add_arg(argument).unwrap();
         }
+        firefox.set_preferences(frugal_preferences()).unwrap();
         // The session is ended from another runtime, where a pooled connection of this one would hang.
         let client =
             reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0).build().unwrap();
@@ -105,6 +125,9 @@ impl Browser {
             page.0 = self.text("body").await;
             // The last, because a dialog's button comes after the one that opened it.
             let element = self.driver.find_all(target.clone()).await.ok()?.pop()?;
+            // The driver does not scroll to what is in the window but under the action bar.
+            let scroll = "arguments[0].scrollIntoView({ block: 'nearest' })";
+            self.driver.execute(scroll, vec![element.to_json().ok()?]).await.ok()?;
             action(element).await.ok()
         })
         .await
@@ -135,7 +158,8 @@ impl Browser {
 
     pub async fn fill(&self, name: &str, text: &str) {
         let replace = async |field: WebElement| {
-            field.send_keys(format!("{}a{}{text}", Key::Control.value(), Key::Null.value())).await
+            field.send_keys(Key::Control + "a").await?;
+            field.send_keys(text).await
         };
         self.act(By::Name(name), replace).await;
     }

@@ -12,7 +12,7 @@ async fn markup_in_every_field_stays_text() {
     let (source, dlq) = (format!("{MARKUP}/in"), format!("{MARKUP}/../dead?&#"));
     app.broker.declare(&dlq, json!({})).await;
     app.broker.declare_source(&source, &dlq, json!({})).await;
-    let headers = json!({ MARKUP: MARKUP, "x-exception-message": MARKUP, "x-exception-stacktrace": format!("E: {MARKUP}\n\tat {MARKUP}") });
+    let headers = json!({ MARKUP: MARKUP, "x-original-exchange": MARKUP, "x-exception-message": MARKUP, "x-exception-stacktrace": format!("E: {MARKUP}\n\tat {MARKUP}") });
     let marked = |letter: Letter| {
         letter.headers(headers.clone()).with(|it| {
             it.with_message_id(MARKUP.into())
@@ -93,7 +93,7 @@ async fn a_reveal_is_audited_and_lasts_for_one_message() {
     browser.press("Reveal").await;
     browser.click("dialog .primary").await;
     browser.sees(".panel", "password: \"fake-password-77\"").await;
-    assert_eq!(app.audited("message_revealed".parse::<AuditAction>().unwrap()).await.len(), 1);
+    assert_eq!(app.audited(AuditAction::MessageRevealed).await.len(), 1);
     browser.press("Next message").await;
     browser.sees(".json", "n: 2 password: [masked]").await;
     browser.press("Previous message").await;

@@ -19,7 +19,9 @@ fn queue_page() -> String {
 /// A dead letter as Spring AMQP republishes it.
 fn failed_with(letter: Letter, error: &str) -> Letter {
     let trace = format!("com.shop.OrderException: {error}\n\tat com.shop.Orders.handle(Orders.java:41)\n");
-    letter.headers(json!({ "x-exception-message": error, "x-exception-stacktrace": trace }))
+    letter.headers(
+        json!({ "x-original-exchange": "amq.direct", "x-exception-message": error, "x-exception-stacktrace": trace }),
+    )
 }
 
 impl Browser {

@@ -61,6 +61,7 @@ fn row(connection: Connection, connections: Remote<Vec<Connection>>) -> AnyView 
         0 => "Second approver".to_owned(),
         _ => format!("Second approver above {}", thousands(above.into())),
     });
+    let unguarded = !connection.read_only && second_person.is_none();
     view! {
         <tr>
             <td>
@@ -81,6 +82,7 @@ fn row(connection: Connection, connections: Remote<Vec<Connection>>) -> AnyView 
             </td>
             <td class="wide">
                 <div class="actions">
+                    {unguarded.then(|| view! { <span class="muted">"None"</span> })}
                     {connection.read_only.then(|| badge(Tone::Neutral, "Read-only"))}
                     {second_person.map(|text| badge(Tone::Info, text))}
                     {connection.management_urls.is_empty().then(|| badge(Tone::Warning, "No management API"))}

@@ -31,8 +31,7 @@ pub fn DryRunCard(live: Live) -> impl IntoView {
             <p class="working" role="status">
                 <span class="spinner" />
                 {move || {
-                    live
-                        .plan
+                    live.plan
                         .with(waiting)
                         .unwrap_or_else(|| "Checking the targets and looking for each message. Nothing is sent.".into())
                 }}

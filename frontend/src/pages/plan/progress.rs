@@ -40,8 +40,7 @@ pub fn Progress(live: Live) -> impl IntoView {
     let aside = move || {
         view! {
             <div class="actions push">
-                {step("Pause", Icon::PAUSE, "small", Step::Pause)}
-                {step("Resume", Icon::PLAY, "small primary", Step::Resume)}
+                {step("Pause", Icon::PAUSE, "small", Step::Pause)} {step("Resume", Icon::PLAY, "small", Step::Resume)}
                 {move || state.get().is_active().then(|| view! { <RateControl live /> })}
                 {step("Cancel", Icon::CLOSE, "small danger", Step::Cancel)}
             </div>
@@ -118,8 +117,7 @@ fn notices(plan: &Plan) -> AnyView {
         view! { <Notice tone title text=canary.explanation.clone() /> }
     });
     let is_new = |reason: &String| plan.canary.as_ref().is_none_or(|canary| canary.explanation != *reason);
-    let halted =
-        "Nothing more is sent. Resume to send the rest anyway, or cancel and plan the rest once the cause is fixed.";
+    let halted = "Nothing more is sent. Once the cause is fixed, resume; or cancel, and plan the rest later.";
     view! {
         {waiting(plan)
             .map(|text| {

@@ -3,7 +3,7 @@ use leptos::prelude::*;
 
 use super::Live;
 use crate::{
-    format::{counted, thousands},
+    format::{counted, split_title, thousands},
     route::Route,
     ui::*,
 };
@@ -17,10 +17,11 @@ pub fn SelectionCard(live: Live) -> impl IntoView {
         live.part(|plan| plan.canary.iter().flat_map(|canary| canary.failed_causes.clone()).collect::<Vec<_>>());
     let parent = live.plan.get_untracked().parent;
     let cause = move |cause: &PlanCause| {
+        let (failure, detail) = split_title(&cause.title);
         view! {
             <li>
                 <span>
-                    {cause.title.clone()}
+                    {failure.to_owned()}{detail.map(|detail| view! { <small>{detail.to_owned()}</small> })}
                     {failed.read().contains(&cause.fingerprint).then(|| badge(Tone::Bad, "Canary failed"))}
                 </span>
                 <b>{thousands(cause.count)}</b>

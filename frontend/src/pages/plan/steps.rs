@@ -35,8 +35,8 @@ pub fn steps(plan: &Plan) -> AnyView {
         Approved | Queued | Running | Paused | Halted => 3,
         Completed | Failed | Cancelled | Interrupted => 4,
     };
-    // A cancelled plan reaches its outcome without the steps between.
-    let taken = [true, plan.dry_run.is_some(), plan.approval.is_some(), plan.started_at.is_some(), true];
+    // A plan that is cut short reaches its outcome without the steps between.
+    let taken = [true, plan.dry_run.is_some(), plan.approval.is_some(), matches!(plan.state, Completed | Failed), true];
     let step = |(index, name): (usize, &'static str)| {
         let passed = index < current && taken[index];
         let class = match (index == current, passed) {

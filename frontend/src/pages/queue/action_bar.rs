@@ -55,7 +55,7 @@ fn scope(selection: &Selection) -> String {
         (1.., _, _) => "picked by hand".into(),
         (_, causes @ 1.., _) => format!("from {}", counted(causes as u64, "cause")),
         (_, _, 1..) => format!("from {}", counted(groups as u64, "group")),
-        _ if *selection == Selection::default() => "in all; tick causes to take only those".into(),
+        _ if *selection == Selection::default() => "in all, or tick some".into(),
         _ => "matching the filters".into(),
     }
 }

@@ -10,7 +10,7 @@ use super::{
     timeline::sparkline,
 };
 use crate::{
-    format::{counted, percent, thousands},
+    format::{counted, percent, split_title, thousands},
     remote::Remote,
     route,
     ui::*,
@@ -35,7 +35,7 @@ struct Row {
     key: String,
     fingerprint: Option<Fingerprint>,
     title: String,
-    facts: Vec<String>,
+    detail: Option<String>,
     count: u64,
     replayed: u64,
     span: Option<(DateTime, DateTime)>,
@@ -47,8 +47,8 @@ impl From<Summary> for Rows {
         let row = |cause: CauseSummary| Row {
             key: cause.fingerprint.to_string(),
             fingerprint: Some(cause.fingerprint),
-            facts: [cause.origin, cause.reason, cause.message_type].into_iter().flatten().collect(),
-            title: cause.title,
+            title: split_title(&cause.title).0.into(),
+            detail: split_title(&cause.title).1.map(Into::into),
             count: cause.count,
             replayed: cause.replayed,
             span: cause.first_failed_at.zip(cause.last_failed_at),
@@ -68,7 +68,7 @@ impl From<Grouping> for Rows {
             key: group.key,
             fingerprint: None,
             title: group.values.join(" · "),
-            facts: Vec::from_iter((group.variants > 1).then(|| counted(group.variants, "variant"))),
+            detail: (group.variants > 1).then(|| counted(group.variants, "variant")),
             count: group.count,
             replayed: 0,
             span: group.first_failed_at.zip(group.last_failed_at),
@@ -204,7 +204,7 @@ fn Line(snapshot: Snapshot, rows: Memo<Option<Rows>>, key: String) -> impl IntoV
                     {row.title.clone()}
                 </label>
                 <small class="dotted">
-                    {row.facts.into_iter().map(|fact| view! { <span>{fact}</span> }).collect_view()}
+                    {row.detail.map(|detail| view! { <span class="detail">{detail}</span> })}
                     {row
                         .span
                         .map(|(first, last)| {

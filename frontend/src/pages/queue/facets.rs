@@ -6,7 +6,11 @@ use super::{
     Snapshot,
     filters::{FACETS, Facet},
 };
-use crate::{format::thousands, route, ui::*};
+use crate::{
+    format::{thousands, unqualified},
+    route,
+    ui::*,
+};
 
 const VALUES_SHOWN: usize = 6;
 
@@ -26,6 +30,7 @@ fn facet(facet: &'static Facet, summary: &Summary) -> Option<AnyView> {
         return None;
     }
     let entry = |entry: &FacetValue| {
+        let shown = if facet.is_type { unqualified(&entry.value) } else { &entry.value };
         let (value, toggled) = (entry.value.clone(), entry.value.clone());
         view! {
             <button
@@ -34,7 +39,7 @@ fn facet(facet: &'static Facet, summary: &Summary) -> Option<AnyView> {
                 aria-pressed=move || route::filters().has(facet.name, &value).to_string()
                 on:click=move |_| route::refilter(|filters| filters.toggled(facet.name, &toggled))
             >
-                <span class="value">{entry.value.clone()}</span>
+                <span class="value">{shown.to_owned()}</span>
                 <span class="count">{thousands(entry.count)}</span>
                 {bar(&[("share", entry.count)], summary.matched)}
             </button>

@@ -17,21 +17,36 @@ pub const PICK: &str = "pick";
 pub struct Facet {
     pub name: &'static str,
     pub label: &'static str,
+    /// Its values are names of types, whose namespace says little.
+    pub is_type: bool,
     pub counted: fn(&Summary) -> &[FacetValue],
     chosen: fn(&mut Selection) -> &mut Vec<String>,
 }
 
 pub static FACETS: [Facet; 5] = [
-    Facet { name: "origin", label: "Origin", counted: |it| &it.origins, chosen: |it| &mut it.origins },
-    Facet { name: "reason", label: "Reason", counted: |it| &it.reasons, chosen: |it| &mut it.reasons },
+    Facet { name: "origin", label: "Origin", is_type: false, counted: |it| &it.origins, chosen: |it| &mut it.origins },
+    Facet { name: "reason", label: "Reason", is_type: false, counted: |it| &it.reasons, chosen: |it| &mut it.reasons },
     Facet {
         name: "exception",
         label: "Exception",
+        is_type: true,
         counted: |it| &it.exception_types,
         chosen: |it| &mut it.exception_types,
     },
-    Facet { name: "type", label: "Message type", counted: |it| &it.message_types, chosen: |it| &mut it.message_types },
-    Facet { name: "key", label: "Routing key", counted: |it| &it.routing_keys, chosen: |it| &mut it.routing_keys },
+    Facet {
+        name: "type",
+        label: "Message type",
+        is_type: true,
+        counted: |it| &it.message_types,
+        chosen: |it| &mut it.message_types,
+    },
+    Facet {
+        name: "key",
+        label: "Routing key",
+        is_type: false,
+        counted: |it| &it.routing_keys,
+        chosen: |it| &mut it.routing_keys,
+    },
 ];
 
 /// All that passes the search, the facets and the time range.

@@ -7,7 +7,7 @@ use serde_json::{Value, value::RawValue};
 
 use super::{Snapshot, action_bar};
 use crate::{
-    format::{bytes, counted, thousands},
+    format::{bytes, counted, split_title, thousands},
     remote::Task,
     route::Route,
     session,
@@ -79,7 +79,7 @@ pub fn Message(snapshot: Snapshot, message: MessageView) -> impl IntoView {
 }
 
 fn heading(message: &MessageView) -> AnyView {
-    let name = message.exception_type.clone().unwrap_or_else(|| message.title.clone());
+    let name = message.exception_type.clone().unwrap_or_else(|| split_title(&message.title).0.into());
     let error = message.exception_message.as_deref().map(|text| view! { <p>{long_text(text)}</p> });
     view! {
         <div class="failure">
@@ -168,8 +168,18 @@ fn content(
 
 fn stack_trace(trace: &str) -> AnyView {
     let line = |text: &str| {
-        let is_frame = FRAME_STARTS.iter().any(|start| text.trim_start().starts_with(start));
-        view! { <div class:frame=is_frame>{long_text(if is_frame { text.trim_start() } else { text })}</div> }
+        let frame = text.trim_start();
+        if !FRAME_STARTS.iter().any(|start| frame.starts_with(start)) {
+            return view! { <div>{long_text(text)}</div> }.into_any();
+        }
+        let (call, place) = frame.split_at(frame.find('(').unwrap_or(frame.len()));
+        view! {
+            <div class="frame">
+                <span class="call">{long_text(call)}</span>
+                {long_text(place)}
+            </div>
+        }
+        .into_any()
     };
     let lines: Vec<_> = trace.lines().collect();
     let (first, rest) = lines.split_at(lines.len().min(FRAMES_AT_FIRST));

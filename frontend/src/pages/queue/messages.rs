@@ -3,7 +3,7 @@ use leptos::{ev, prelude::*};
 
 use super::{PAGE_SIZE, Snapshot, panel};
 use crate::{
-    format::{bytes, messages, thousands},
+    format::{bytes, messages, split_title, thousands},
     ui::*,
 };
 
@@ -68,7 +68,7 @@ fn row(snapshot: Snapshot, message: MessageView, last_ticked: StoredValue<Option
             />
             <span class="position">{thousands(position.into())}</span>
             <a class="what" id=format!("message-{position}") href=move || panel::href(snapshot, position)>
-                <span>{message.exception_message.unwrap_or(message.title)}</span>
+                <span>{message.exception_message.unwrap_or_else(|| split_title(&message.title).0.into())}</span>
                 <code>{preview}</code>
             </a>
             {(message.attempts > 0).then(|| badge(Tone::Warning, format!("Replayed {}×", message.attempts)))}

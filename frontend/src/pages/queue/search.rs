@@ -40,7 +40,7 @@ pub fn Search(snapshot: Snapshot) -> impl IntoView {
                         <Notice
                             tone=Tone::Warning
                             text=format!(
-                                "The body of {} could not be searched, so there may be more matches.",
+                                "There may be more matches: the search could not see the whole body of {}.",
                                 messages(unsearched),
                             )
                         />
