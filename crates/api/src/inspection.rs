@@ -48,6 +48,8 @@ pub struct Inspection {
     pub id: InspectionId,
     pub connection: String,
     pub queue: String,
+    /// Set where it reads what the vault holds from the queue.
+    pub shelf: Option<dlqw_domain::vault::Shelf>,
     pub state: InspectionState,
     pub started_by: String,
     pub started_at: DateTime,

@@ -10,6 +10,8 @@ mod masking;
 mod plan;
 mod problem;
 mod queue;
+mod rule;
+mod vault;
 
 pub use account::*;
 pub use audit::*;
@@ -19,6 +21,8 @@ pub use masking::*;
 pub use plan::*;
 pub use problem::*;
 pub use queue::*;
+pub use rule::*;
+pub use vault::*;
 
 /// A browser sends [`Session::csrf_token`] in this header with every request but a GET.
 pub const CSRF_HEADER: &str = "x-csrf-token";

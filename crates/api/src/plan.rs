@@ -2,8 +2,10 @@ use dlqw_domain::{
     DateTime,
     cause::Fingerprint,
     id::{DryRunId, InspectionId, PlanId},
+    patch::EditPreview,
     plan::{Action, Canary, DryRun, Outcome, PlanCause, PlanState, PlanTarget, Rate, Settings, Tally},
     selection::Selection,
+    vault::Shelf,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -45,6 +47,12 @@ pub struct Plan {
     pub action: Action,
     pub connection: String,
     pub queue: String,
+    /// Where its messages are, if in the vault.
+    pub shelf: Option<Shelf>,
+    /// Its patch's edits, without their values.
+    pub edits: Vec<String>,
+    /// From the latest dry run: what the patch does to the first few messages, masked.
+    pub edit_previews: Vec<EditPreview>,
     pub owner: String,
     pub created_at: DateTime,
     pub started_at: Option<DateTime>,

@@ -39,6 +39,15 @@ crate::word_enum! {
         PlanEnded,
         AllPaused,
         AllResumed,
+        MessagesExported,
+        MessagesImported,
+        MessagesErased,
+        RulePreviewed,
+        RuleCreated,
+        RulePaused,
+        RuleResumed,
+        RuleDeleted,
+        RuleActed,
     }
 }
 

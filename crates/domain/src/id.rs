@@ -60,5 +60,6 @@ prefixed_id!(ConnectionId, "con_");
 prefixed_id!(DryRunId, "dry_");
 prefixed_id!(InspectionId, "ins_");
 prefixed_id!(PlanId, "plan_");
+prefixed_id!(RuleId, "rule_");
 prefixed_id!(TokenId, "tok_");
 prefixed_id!(WorkerId, "wrk_");

@@ -5,11 +5,14 @@ pub mod cause;
 pub mod id;
 pub mod mask;
 pub mod message;
+pub mod patch;
 pub mod plan;
 pub mod replay;
 pub mod role;
+pub mod rule;
 pub mod selection;
 pub mod text;
+pub mod vault;
 
 /// The OpenAPI derive knows a time by this name.
 pub type DateTime = chrono::DateTime<chrono::Utc>;

@@ -16,8 +16,13 @@ use crate::{
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ItemResult(u8);
 
-const FAILURES: [(u8, Failure); 4] =
-    [(16, Failure::TargetMissing), (17, Failure::TargetRefused), (18, Failure::StrayCopy), (19, Failure::TooLarge)];
+const FAILURES: [(u8, Failure); 5] = [
+    (16, Failure::TargetMissing),
+    (17, Failure::TargetRefused),
+    (18, Failure::StrayCopy),
+    (19, Failure::TooLarge),
+    (20, Failure::Misfit),
+];
 
 impl ItemResult {
     pub const NOT_ATTEMPTED: Self = Self(0);

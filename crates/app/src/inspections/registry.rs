@@ -37,6 +37,7 @@ impl Entry {
             id: InspectionId::from_random(random()),
             connection: place.connection.settings.name.clone(),
             queue: place.queue.clone(),
+            shelf: None,
             state: InspectionState::Reading,
             started_by: by.into(),
             started_at: chrono::Utc::now(),

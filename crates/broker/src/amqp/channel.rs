@@ -120,9 +120,10 @@ impl Channel {
         self.call(QUEUE_DECLARE, |out| out.u16(0).short(queue).u8(0b100).table(arguments)).await.map(drop)
     }
 
-    /// The exchange is durable, and ends with its last binding.
+    /// Not auto-delete: when its queue is deleted, a publish must be returned, where a missing exchange would close the
+    /// channel and leave every send in doubt.
     pub async fn declare_fanout(&mut self, exchange: &str) -> Result<()> {
-        self.call(EXCHANGE_DECLARE, |out| out.u16(0).short(exchange).short("fanout").u8(0b110).u32(0)).await.map(drop)
+        self.call(EXCHANGE_DECLARE, |out| out.u16(0).short(exchange).short("fanout").u8(0b10).u32(0)).await.map(drop)
     }
 
     pub async fn delete_exchange(&mut self, exchange: &str) -> Result<()> {

@@ -43,7 +43,7 @@ impl Route {
         login: &str,
     ) -> Result<std::result::Result<Self, Obstacle>> {
         let digest = blake3::hash(format!("{purpose}\n{queue}").as_bytes()).to_hex();
-        let name = format!("{OWN_PREFIX}{}", &digest[..16]);
+        let name = format!("{OWN_PREFIX}{}", &digest[..20]);
         let by_fanout = on_own_channel(connection, async |channel| {
             channel.declare_fanout(&name).await?;
             channel.bind(queue, &name, "", &Table::default()).await?;

@@ -27,6 +27,10 @@ crate::word_enum! {
         MayExpire,
         LeftOut,
         Canary,
+        /// The patch does not fit some messages.
+        Misfit,
+        /// What becomes of the messages, and whether that can be undone.
+        Fate,
     }
 }
 

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{cause::Fingerprint, message::MessageHash};
+use crate::{cause::Fingerprint, message::MessageHash, patch::Patch};
 
 /// One message of a plan. The order of the fields is the stored format.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -38,6 +38,9 @@ pub struct Manifest {
     pub without_origin: u64,
     /// In the queue, but beyond where the inspection stopped.
     pub unread: u64,
+    /// Frozen by count alone: it has no items, and takes whatever is at the head of the queue.
+    pub whole_queue: bool,
+    pub patch: Option<Patch>,
 }
 
 impl Manifest {
@@ -77,7 +80,7 @@ crate::word_enum! {
 
 crate::word_enum! {
     /// Why a message was not delivered.
-    pub enum Failure { TargetMissing, TargetRefused, StrayCopy, TooLarge }
+    pub enum Failure { TargetMissing, TargetRefused, StrayCopy, TooLarge, Misfit }
 }
 
 impl Failure {
@@ -86,6 +89,7 @@ impl Failure {
             Self::TargetMissing => "the target queue does not exist",
             Self::TargetRefused => "the target queue refused it, as a full queue does",
             Self::StrayCopy => "another queue is named like its routing key and would get a copy",
+            Self::Misfit => "the patch does not fit it",
             Self::TooLarge => "its headers or body are larger than the broker accepts",
         }
     }

@@ -4,7 +4,23 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 crate::word_enum! {
-    pub enum Action { Replay }
+    pub enum Action {
+        Replay,
+        /// To the vault's discarded shelf, or for good where the vault is off.
+        Discard,
+        /// To the vault's parked shelf, from a queue or from the discarded shelf.
+        Park,
+        /// From the vault back into the dead-letter queue, unchanged.
+        Restore,
+        /// From the vault, for good. Only an admin may make or approve it.
+        Erase,
+    }
+}
+
+impl Action {
+    pub fn publishes(self) -> bool {
+        matches!(self, Self::Replay | Self::Restore)
+    }
 }
 
 crate::word_enum! {
@@ -58,6 +74,8 @@ pub struct Settings {
     /// Halt when this percentage of the sent messages has failed again. 0 never halts.
     pub halt_percent: u8,
     pub overrides: Vec<Override>,
+    /// Keep each replayed message as a discard, which lifts the blocker of no way back.
+    pub keep_copy: bool,
 }
 
 impl Default for Settings {
@@ -69,6 +87,7 @@ impl Default for Settings {
             max_target_depth: None,
             halt_percent: 20,
             overrides: Vec::new(),
+            keep_copy: false,
         }
     }
 }
