@@ -53,7 +53,7 @@ impl Service {
                 }
                 (_, Verdict::Throw(exception)) => {
                     let properties = exception.as_wolverine_records_it(PAYMENTS, properties);
-                    forward(PAYMENTS_DLX, delivery.routing_key.as_str(), properties).await?
+                    forward(PAYMENTS_DLX, "payment.failed", properties).await?
                 }
             };
         }
