@@ -11,6 +11,7 @@ mod database;
 mod process;
 mod proxy;
 mod services;
+mod vault;
 mod wait;
 mod workflow;
 

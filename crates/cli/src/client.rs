@@ -88,7 +88,7 @@ impl Client {
         serde_json::from_slice(&body).map_err(|error| self.unexpected(error.to_string()))
     }
 
-    async fn send(&self, request: RequestBuilder) -> Result<Response> {
+    pub(crate) async fn send(&self, request: RequestBuilder) -> Result<Response> {
         let response = request.send().await.map_err(|error| self.unreachable(&error))?;
         let status = response.status();
         if status.is_success() {
@@ -100,7 +100,7 @@ impl Client {
         })
     }
 
-    fn unreachable(&self, error: &reqwest::Error) -> Error {
+    pub(crate) fn unreachable(&self, error: &reqwest::Error) -> Error {
         Error::Unreachable { url: self.base.to_string(), cause: root_cause(error) }
     }
 

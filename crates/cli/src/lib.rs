@@ -3,8 +3,10 @@
 mod client;
 mod error;
 mod routes;
+mod vault_routes;
 mod waiting;
 
 pub use client::Client;
 pub use error::{Error, Result};
+pub use vault_routes::Download;
 pub use waiting::is_at_rest;

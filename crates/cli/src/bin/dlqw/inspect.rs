@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::{
     output::{Output, Page, json_lines, note, or_dash},
-    source::{Filters, Source},
+    source::{Filters, Source, place},
     values::{number, show_time, sparkline},
 };
 
@@ -64,7 +64,8 @@ impl Inspect {
 
 fn describe(page: &mut Page, report: &Report, group_by: &[String]) {
     let Report { inspection, summary, grouping, contrast } = report;
-    let Inspection { id, connection, queue, .. } = inspection;
+    let Inspection { id, connection, queue, shelf, .. } = inspection;
+    let queue = place(queue, *shelf);
     page.line(format!(
         "{queue} on {connection}: {}, {} matched ({id})",
         extent(inspection),
@@ -103,12 +104,20 @@ fn extent(inspection: &Inspection) -> String {
 fn caveats(inspection: &Inspection, summary: &Summary) -> Vec<String> {
     let mut caveats = inspection.notes.clone();
     if inspection.departed > 0 {
-        caveats.push(format!("Left out: {} since replayed.", counted(inspection.departed, "message")));
+        caveats.push(format!("Not shown: {} that a plan has since taken.", counted(inspection.departed, "message")));
     }
     if summary.unsearched > 0 {
         caveats.push(format!("The search could not see the whole body of {}.", counted(summary.unsearched, "message")));
     }
     caveats
+}
+
+/// For a command whose standard output holds only messages.
+pub fn note_caveats(inspection: &Inspection, summary: &Summary) {
+    if inspection.state == InspectionState::Partial {
+        note(&format!("A partial view: {}.", extent(inspection)));
+    }
+    caveats(inspection, summary).iter().for_each(|caveat| note(caveat));
 }
 
 fn describe_causes(page: &mut Page, summary: &Summary) {
@@ -160,10 +169,7 @@ impl Messages {
         let selection = self.filters.selection_without_listing()?;
         let inspection = self.source.read(client).await?;
         let summary = self.filters.checked(output, client.summary(&inspection.id, &selection).await)?;
-        if inspection.state == InspectionState::Partial {
-            note(&format!("A partial view: {}.", extent(&inspection)));
-        }
-        caveats(&inspection, &summary).iter().for_each(|caveat| note(caveat));
+        note_caveats(&inspection, &summary);
 
         let mut query = MessageQuery { selection, offset: 0, limit: Some(MESSAGES_A_REQUEST), with_content: true };
         while u64::from(query.offset) < summary.matched {

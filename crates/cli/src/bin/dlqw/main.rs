@@ -3,14 +3,17 @@
 mod account;
 mod audit;
 mod connection;
+mod files;
 mod inspect;
 mod output;
 mod password;
 mod plan;
 mod progress;
+mod rule;
 mod source;
 mod status;
 mod values;
+mod vault;
 
 use std::process::ExitCode;
 
@@ -64,14 +67,23 @@ enum Command {
     Messages(inspect::Messages),
     /// Print one message unmasked, as JSON (admin; audited)
     Reveal(inspect::Reveal),
-    /// Create, check, approve, run and follow replays
+    /// Create, check, approve, run and follow replays, parks and discards
     #[command(subcommand, alias = "plans")]
     Plan(plan::Command),
+    /// List what the vault holds; read it with --vault or --discarded
+    Vault,
+    /// Write messages to a file without removing them
+    Export(files::Export),
+    /// Park a raw export in the vault, all of it or none (admin)
+    Import(files::Import),
+    /// Retry a queue's dead letters automatically, and park the rest
+    #[command(subcommand, alias = "rules")]
+    Rule(rule::Command),
     /// Show who you are, how many workers are alive, and whether all plans are paused
     Status,
-    /// Hold every plan until resume-all
+    /// Hold every plan and rule until resume-all
     PauseAll,
-    /// Let plans run again
+    /// Let plans and rules run again
     ResumeAll,
     /// List who did what, newest first
     Audit(audit::Audit),
@@ -116,6 +128,10 @@ async fn run(arguments: Arguments, output: Output) -> Result<Exit> {
         Command::Messages(command) => command.run(&client()?, output).await,
         Command::Reveal(command) => command.run(&client()?).await,
         Command::Plan(command) => return command.run(&client()?, output).await,
+        Command::Vault => vault::show(&client()?, output).await,
+        Command::Export(command) => command.run(&client()?, output).await,
+        Command::Import(command) => command.run(&client()?, output).await,
+        Command::Rule(command) => command.run(&client()?, output).await,
         Command::Status => status::show(&client()?, output).await,
         Command::PauseAll => status::pause_all(&client()?, output, true).await,
         Command::ResumeAll => status::pause_all(&client()?, output, false).await,

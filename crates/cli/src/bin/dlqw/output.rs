@@ -27,7 +27,7 @@ impl Output {
         }
         let mut page = Page::default();
         describe(&mut page, value);
-        print(&page.0)
+        print(page.0.as_bytes())
     }
 
     /// Advice for a person, kept apart from the result.
@@ -44,7 +44,7 @@ pub fn json_lines(values: impl IntoIterator<Item = impl Serialize>) -> Result<()
         lines += &harmless_json(&serde_json::to_string(&value)?);
         lines.push('\n');
     }
-    print(&lines)
+    print(lines.as_bytes())
 }
 
 /// A line on standard error. If that is closed, there is nobody left to tell.
@@ -56,9 +56,10 @@ pub fn complain_in_json(problem: &serde_json::Value) {
     note(&harmless_json(&problem.to_string()));
 }
 
-fn print(text: &str) -> Result<()> {
+/// The bytes go out as they are, so they must be harmless or bound for a file.
+pub fn print(bytes: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
+    stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => ClosedPipe.into(),
         _ => anyhow::Error::new(error).context("cannot write to standard output"),
     })

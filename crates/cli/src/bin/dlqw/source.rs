@@ -2,20 +2,27 @@
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use dlqw_api::{Inspection, InspectionState, NewInspection};
+use dlqw_api::{Inspection, InspectionState, NewInspection, NewVaultInspection};
 use dlqw_cli::Client;
 use dlqw_domain::{
     cause::Fingerprint,
     id::InspectionId,
     selection::{GroupChoice, Selection},
+    vault::Shelf,
 };
 
 use crate::{output::Output, progress::Progress, values::number};
 
 #[derive(Args)]
 pub struct Source {
-    connection: String,
-    queue: String,
+    pub connection: String,
+    pub queue: String,
+    /// Read what is parked in the vault from this queue, instead of the queue
+    #[arg(long, conflicts_with_all = ["reuse", "discarded"])]
+    vault: bool,
+    /// Read what was discarded from this queue and can still be restored
+    #[arg(long, conflicts_with = "reuse")]
+    discarded: bool,
     /// Use the server's latest snapshot of the queue, if it has one, instead of reading it again
     #[arg(long)]
     reuse: bool,
@@ -25,14 +32,24 @@ pub struct Source {
 }
 
 impl Source {
+    fn shelf(&self) -> Option<Shelf> {
+        self.vault.then_some(Shelf::Parked).or(self.discarded.then_some(Shelf::Discarded))
+    }
+
+    /// Neither a snapshot nor the vault was asked for.
+    pub fn is_live_queue(&self) -> bool {
+        !self.reuse && self.inspection.is_none() && self.shelf().is_none()
+    }
+
     /// An inspection that has read all of the queue, or all that it may.
     pub async fn read(&self, client: &Client) -> Result<Inspection> {
-        let id = match &self.inspection {
-            Some(id) => id.clone(),
-            None => {
-                let (connection, queue) = (self.connection.clone(), self.queue.clone());
-                client.start_inspection(&NewInspection { connection, queue, reuse: self.reuse }).await?.id
+        let (connection, queue) = (self.connection.clone(), self.queue.clone());
+        let id = match (&self.inspection, self.shelf()) {
+            (Some(id), _) => id.clone(),
+            (None, Some(shelf)) => {
+                client.start_vault_inspection(&NewVaultInspection { connection, queue, shelf }).await?.id
             }
+            (None, None) => client.start_inspection(&NewInspection { connection, queue, reuse: self.reuse }).await?.id,
         };
         let mut progress = Progress::new("Reading");
         let show = |now: &Inspection| progress.update(now.read, now.depth, now.waiting_for.as_deref());
@@ -40,12 +57,23 @@ impl Source {
         let Inspection { connection, queue, state, problem, .. } = &inspection;
         let is_of_source = self.inspection.is_none() || (connection, queue) == (&self.connection, &self.queue);
         ensure!(is_of_source, "{id} is a snapshot of another queue: {queue} on {connection}");
+        let shelf = inspection.shelf;
+        ensure!(
+            shelf == self.shelf(),
+            "{id} is a snapshot of {}; --vault and --discarded must agree with it",
+            place(queue, shelf)
+        );
         match (state, problem) {
             (InspectionState::Complete | InspectionState::Partial, _) => Ok(inspection),
             (_, Some(problem)) => Err(problem.clone().into()),
             (_, None) => bail!("the inspection ended as {state}"),
         }
     }
+}
+
+/// Where messages are, in words.
+pub fn place(queue: &str, shelf: Option<Shelf>) -> String {
+    shelf.map_or_else(|| queue.into(), |shelf| format!("{queue} ({shelf} in the vault)"))
 }
 
 #[derive(Args)]
@@ -78,7 +106,7 @@ pub struct Filters {
 }
 
 /// An unset shell variable must not widen a selection to the whole queue.
-fn not_blank(text: &str) -> Result<String, &'static str> {
+pub fn not_blank(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("it is empty; leave it out to select everything") } else { Ok(text.into()) }
 }
 

@@ -1,14 +1,16 @@
+mod edits;
 mod lists;
 mod settings;
 mod view;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use dlqw_api::{Approve, NewPlan, Plan, PlanRest};
+use dlqw_api::{Approve, NewEdit, NewPark, NewPlan, Plan, PlanRest};
 use dlqw_cli::Client;
 use dlqw_domain::{
     id::{DryRunId, PlanId},
     plan::{Action, PlanState, Rate, Settings},
+    selection::Selection,
 };
 
 use crate::{
@@ -76,9 +78,13 @@ pub enum Command {
 #[derive(Args)]
 #[command(after_help = "Examples:
   dlqw plan create replay shop orders.dlq --cause 3f9a1c07be52d648
-  dlqw plan create replay shop orders.dlq --first 200 --rate 20 --to orders.v2")]
+  dlqw plan create replay shop orders.dlq --first 200 --rate 20 --to orders.v2
+  dlqw plan create replay shop orders.dlq --search '$currency = YEN' --set '$currency' JPY --remove '#x-debug'
+  dlqw plan create park shop orders.dlq
+  dlqw plan create restore shop orders.dlq --discarded")]
 pub struct Create {
-    /// What to do with the messages: replay
+    /// replay, discard or park; from the vault also restore (to the dead-letter queue) or erase (admin).
+    /// Without a selection, park takes the whole queue, however deep
     #[arg(value_parser = word(Action::ALL))]
     action: Action,
     #[command(flatten)]
@@ -87,6 +93,8 @@ pub struct Create {
     filters: Filters,
     #[command(flatten)]
     settings: settings::Flags,
+    #[command(flatten)]
+    edits: edits::Edits,
 }
 
 #[derive(Args)]
@@ -126,10 +134,18 @@ impl Command {
 impl Create {
     async fn run(self, client: &Client, output: Output) -> Result<Plan> {
         let selection = self.filters.selection_without_listing()?;
+        let (action, settings, patch) = (self.action, self.settings.apply(Settings::default()), self.edits.0);
+        ensure!(patch.0.is_empty() || action == Action::Replay, "only a replay can edit messages");
+        if action == Action::Park && selection == Selection::default() && self.source.is_live_queue() {
+            let Source { connection, queue, .. } = self.source;
+            return Ok(client.create_park(&NewPark { connection, queue, settings }).await?);
+        }
         let inspection = self.source.read(client).await?.id;
-        let settings = self.settings.apply(Settings::default());
-        let plan = NewPlan { action: self.action, inspection, selection, settings };
-        self.filters.checked(output, client.create_plan(&plan).await)
+        let created = match patch.0.is_empty() {
+            true => client.create_plan(&NewPlan { action, inspection, selection, settings }).await,
+            false => client.create_edit(&NewEdit { inspection, selection, settings, patch }).await,
+        };
+        self.filters.checked(output, created)
     }
 }
 
@@ -138,7 +154,7 @@ impl Followed {
         if !self.wait {
             return Ok((plan, Exit::Done));
         }
-        let plan = watch(client, &self.id, "Replaying").await?;
+        let plan = watch(client, &self.id, "Running").await?;
         let is_all_done = plan.state == PlanState::Completed && plan.tally.done == plan.count;
         Ok((plan, if is_all_done { Exit::Done } else { Exit::Undone }))
     }

@@ -27,6 +27,9 @@ pub struct Flags {
     /// Halt when this percentage has failed again; 20 by default, and 0 never halts
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(..=100))]
     halt_percent: Option<u8>,
+    /// Keep each replayed message as a discard, so that it can be restored
+    #[arg(long)]
+    keep_copy: bool,
     /// Lift a blocker: loop or no-way-back (admin)
     #[arg(long = "override", value_name = "BLOCKER", value_parser = word(Override::ALL), value_delimiter = ',')]
     overrides: Vec<Override>,
@@ -43,6 +46,7 @@ impl Flags {
             canary: self.canary.or(before.canary),
             max_target_depth: self.max_target_depth.or(before.max_target_depth),
             halt_percent: self.halt_percent.unwrap_or(before.halt_percent),
+            keep_copy: self.keep_copy || before.keep_copy,
             overrides,
         }
     }

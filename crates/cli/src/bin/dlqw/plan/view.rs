@@ -2,16 +2,17 @@
 
 use dlqw_api::Plan;
 use dlqw_domain::{
-    plan::{DryRun, PlanState},
+    plan::{Action, DryRun, PlanState},
     text::{counted, duration, thousands},
 };
 
-use crate::{output::Page, values::show_time};
+use crate::{output::Page, source::place, values::show_time};
 
 const CAUSES_SHOWN: usize = 10;
 
 pub fn describe(page: &mut Page, plan: &Plan) {
     let Plan { id, action, connection, queue, owner, .. } = plan;
+    let queue = place(queue, plan.shelf);
     page.field("Plan", format!("{id}, by {owner}"));
     page.field("Action", format!("{action} {} from {queue} on {connection}", counted(plan.count, "message")));
     page.field("State", state(plan));
@@ -23,8 +24,11 @@ pub fn describe(page: &mut Page, plan: &Plan) {
     let unlisted = plan.causes.len().saturating_sub(CAUSES_SHOWN) as u64;
     list(page, "Causes", causes.chain((unlisted > 0).then(|| format!("and {}", counted(unlisted, "other cause")))));
     list(page, "Targets", plan.targets.iter().map(|target| format!("{} ({})", target.queue, thousands(target.count))));
+    list(page, "Edits", plan.edits.iter().cloned());
     list(page, "Leaves", plan.leaves.iter().cloned());
-    page.field("Settings", settings(plan));
+    if action.publishes() {
+        page.field("Settings", settings(plan));
+    }
     if let Some(approval) = &plan.approval {
         let reason = approval.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         page.field("Approved", format!("by {} at {}{reason}", approval.by, show_time(approval.at)));
@@ -34,7 +38,10 @@ pub fn describe(page: &mut Page, plan: &Plan) {
     }
     match &plan.dry_run {
         _ if plan.started_at.is_some() => page.field("Outcome", outcome(plan)),
-        Some(dry_run) => describe_dry_run(page, dry_run),
+        Some(dry_run) => {
+            describe_dry_run(page, dry_run);
+            list(page, "Changes", changes(plan));
+        }
         None => {}
     }
 }
@@ -65,6 +72,7 @@ fn settings(plan: &Plan) -> String {
         percent => format!("halt if {percent}% fail again"),
     });
     parts.extend(settings.max_target_depth.map(|depth| format!("target under {}", thousands(depth.into()))));
+    parts.extend(settings.keep_copy.then(|| "copies kept".into()));
     parts.extend(settings.overrides.iter().map(|blocker| format!("{blocker} overridden")));
     parts.join(", ")
 }
@@ -78,7 +86,14 @@ fn outcome(plan: &Plan) -> String {
         (tally.uncertain, "uncertain"),
         (plan.not_attempted, "not attempted"),
     ];
-    let parts = [(tally.done, "sent")].into_iter().chain(others.into_iter().filter(|&(count, _)| count > 0));
+    let done = match plan.action {
+        Action::Replay => "sent",
+        Action::Discard => "discarded",
+        Action::Park => "parked",
+        Action::Restore => "restored",
+        Action::Erase => "erased",
+    };
+    let parts = [(tally.done, done)].into_iter().chain(others.into_iter().filter(|&(count, _)| count > 0));
     parts.map(|(count, what)| format!("{} {what}", thousands(count))).collect::<Vec<_>>().join(", ")
 }
 
@@ -91,6 +106,16 @@ fn describe_dry_run(page: &mut Page, dry_run: &DryRun) {
             page.field("", format!("Fix: {fix}"));
         }
     }
+}
+
+fn changes(plan: &Plan) -> impl Iterator<Item = String> {
+    plan.edit_previews.iter().flat_map(|preview| {
+        let message = preview.message_id.clone().unwrap_or_else(|| format!("number {}", preview.number));
+        preview.differences.iter().map(move |it| {
+            let [before, after] = [&it.before, &it.after].map(|value| value.as_deref().unwrap_or("(absent)"));
+            format!("{message}: {} {before} -> {after}", it.place)
+        })
+    })
 }
 
 pub fn next_steps(plan: &Plan) -> Vec<String> {
@@ -112,8 +137,8 @@ pub fn next_steps(plan: &Plan) -> Vec<String> {
         PlanState::Paused | PlanState::Halted => vec![step(format!("resume {id} --wait, or dlqw plan cancel {id}"))],
         PlanState::Completed | PlanState::Failed | PlanState::Cancelled | PlanState::Interrupted => {
             let has_rest = plan.started_at.is_some() && tally.failed + plan.not_attempted > 0;
-            let rest = has_rest.then(|| format!("To plan what was not sent: dlqw plan rest {id}"));
-            let doubt = format!("To list what may have been sent: dlqw plan items {id} --outcome uncertain");
+            let rest = has_rest.then(|| format!("To plan what was left: dlqw plan rest {id}"));
+            let doubt = format!("To list what is in doubt: dlqw plan items {id} --outcome uncertain");
             rest.into_iter().chain((tally.uncertain > 0).then_some(doubt)).collect()
         }
     }
