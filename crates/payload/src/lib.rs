@@ -2,6 +2,7 @@
 
 mod body;
 pub mod death;
+pub mod edit;
 mod explain;
 mod framework;
 mod json;

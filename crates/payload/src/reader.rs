@@ -32,18 +32,22 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(rules: &MaskRules, options: &QueueOptions) -> Self {
-        let mut rules = rules.clone();
-        if !rules.mask_paths.is_empty() {
-            // Celery repeats the body in these headers, in a form that no path can address.
-            rules.mask_keys.extend(["argsrepr", "kwargsrepr"].map(String::from));
-        }
         Self {
-            masker: Masker::new(&rules),
+            masker: masker_for(rules),
             correlation_id_path: options.correlation_id_path.as_ref().and_then(|path| path.parse().ok()),
             routing_key_header: options.routing_key_header.as_ref().map(|name| name.trim().to_owned()),
             buffer: String::new(),
         }
     }
+}
+
+pub(crate) fn masker_for(rules: &MaskRules) -> Masker {
+    let mut rules = rules.clone();
+    if !rules.mask_paths.is_empty() {
+        // Celery repeats the body in these headers, in a form that no path can address.
+        rules.mask_keys.extend(["argsrepr", "kwargsrepr"].map(String::from));
+    }
+    Masker::new(&rules)
 }
 
 impl MaskedMessage {

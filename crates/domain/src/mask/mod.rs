@@ -54,6 +54,11 @@ impl Masker {
         self.text_under(keys::Class::Plain, text)
     }
 
+    /// Where free text would be masked, in order.
+    pub fn secret_spans(&mut self, text: &str) -> Vec<std::ops::Range<usize>> {
+        text::secret_spans(&mut self.keys, text)
+    }
+
     /// Bytes that may not be text at all.
     pub fn bytes<'a>(&mut self, bytes: &'a [u8]) -> Cow<'a, str> {
         self.bytes_under(keys::Class::Plain, bytes)

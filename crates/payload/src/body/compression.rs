@@ -1,7 +1,10 @@
 use std::{borrow::Cow, io::Read};
 
 use dlqw_domain::message::BodyKind;
-use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
+use flate2::{
+    Compression,
+    bufread::{DeflateDecoder, DeflateEncoder, GzEncoder, MultiGzDecoder, ZlibDecoder, ZlibEncoder},
+};
 
 use super::{Declared, LARGEST_SHOWN_BODY, holds};
 
@@ -12,31 +15,65 @@ const MOST_LAYERS: usize = 2;
 
 const NAMES: [&str; 9] = ["zip", "deflate", "zlib", "zstd", "bz2", "lzma", "brotli", "snappy", "lz4"];
 
-/// On failure, gives what the body is instead.
-pub(super) fn undo<'a>(body: &'a [u8], declared: &Declared) -> Result<Cow<'a, [u8]>, BodyKind> {
-    let limit = (body.len() * MOST_GROWTH).clamp(ALWAYS_OPENED, LARGEST_SHOWN_BODY);
-    let mut body = Cow::Borrowed(body);
-    for layer in 0..=MOST_LAYERS {
-        let opened = match *body {
-            [0x1f, 0x8b, 8, ..] => read(MultiGzDecoder::new(&*body), limit),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => {
-                zstd::Decoder::with_buffer(&*body).map_or(Err(BodyKind::Compressed), |decoder| read(decoder, limit))
-            }
-            // Text can start like this too, as in "x^2".
-            [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] => match read(ZlibDecoder::new(&*body), limit) {
-                Err(BodyKind::Compressed) if str::from_utf8(&body).is_ok() => return Ok(body),
-                opened => opened,
-            },
-            // A label on plain text is a leftover.
-            _ if layer == 0 && is_declared(declared) && str::from_utf8(&body).is_err() => {
-                let is_deflate = holds(declared.encoding, "deflate");
-                if is_deflate { read(DeflateDecoder::new(&*body), limit) } else { Err(BodyKind::Compressed) }
-            }
-            _ => return Ok(body),
-        };
-        body = opened?.into();
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Layer {
+    Gzip,
+    Zlib,
+    Deflate,
+    Zstd,
+}
+
+impl Layer {
+    fn open(self, body: &[u8], limit: usize) -> Result<Vec<u8>, BodyKind> {
+        match self {
+            Self::Gzip => read(MultiGzDecoder::new(body), limit),
+            Self::Zlib => read(ZlibDecoder::new(body), limit),
+            Self::Deflate => read(DeflateDecoder::new(body), limit),
+            Self::Zstd => read(zstd::Decoder::with_buffer(body).map_err(|_| BodyKind::Compressed)?, limit),
+        }
     }
-    Err(BodyKind::Compressed)
+
+    pub fn pack(self, body: &[u8]) -> Option<Vec<u8>> {
+        let (level, mut packed) = (Compression::default(), Vec::new());
+        match self {
+            Self::Gzip => GzEncoder::new(body, level).read_to_end(&mut packed),
+            Self::Zlib => ZlibEncoder::new(body, level).read_to_end(&mut packed),
+            Self::Deflate => DeflateEncoder::new(body, level).read_to_end(&mut packed),
+            // In one call, so that the frame states its size. Python's decoder insists on that.
+            Self::Zstd => return zstd::bulk::compress(body, 0).ok(),
+        }
+        .ok()?;
+        Some(packed)
+    }
+}
+
+/// What is inside, and the layers from the outermost in. On failure, gives what the body is instead.
+pub(super) fn undo<'a>(body: &'a [u8], declared: &Declared) -> Result<(Cow<'a, [u8]>, Vec<Layer>), BodyKind> {
+    let limit = (body.len() * MOST_GROWTH).clamp(ALWAYS_OPENED, LARGEST_SHOWN_BODY);
+    let (mut body, mut layers) = (Cow::Borrowed(body), Vec::new());
+    loop {
+        let layer = match *body {
+            [0x1f, 0x8b, 8, ..] => Layer::Gzip,
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => Layer::Zstd,
+            [0x78, 0x01 | 0x5e | 0x9c | 0xda, ..] => Layer::Zlib,
+            // A label on plain text is a leftover.
+            _ if layers.is_empty() && is_declared(declared) && str::from_utf8(&body).is_err() => {
+                holds(declared.encoding, "deflate").then_some(Layer::Deflate).ok_or(BodyKind::Compressed)?
+            }
+            _ => return Ok((body, layers)),
+        };
+        if layers.len() == MOST_LAYERS {
+            return Err(BodyKind::Compressed);
+        }
+        match layer.open(&body, limit) {
+            // Text can start like zlib, as in "x^2".
+            Err(BodyKind::Compressed) if layer == Layer::Zlib && str::from_utf8(&body).is_ok() => {
+                return Ok((body, layers));
+            }
+            opened => body = opened?.into(),
+        }
+        layers.push(layer);
+    }
 }
 
 fn is_declared(declared: &Declared) -> bool {

@@ -4,6 +4,7 @@ mod cbor;
 mod compression;
 mod form;
 mod msgpack;
+mod packing;
 mod php;
 mod protobuf;
 mod text;
@@ -15,6 +16,7 @@ use dlqw_domain::{
     message::{BodyKind, Message, Value},
 };
 
+pub(crate) use packing::Packing;
 pub(crate) use php::to_json as php_to_json;
 
 use crate::framework::Conventions;
@@ -45,17 +47,13 @@ pub(crate) fn mask(message: &Message, conventions: &dyn Conventions, masker: &mu
     if conventions.is_encrypted(message) {
         return Outcome::hidden(BodyKind::Encrypted);
     }
-    let properties = &message.properties;
-    let declared = Declared {
-        content_type: properties.content_type.as_deref().unwrap_or_default(),
-        encoding: conventions.content_encoding(message).or(properties.content_encoding.as_deref()).unwrap_or_default(),
-    };
+    let declared = Declared::by(message, conventions);
     let body = match compression::undo(&message.body, &declared) {
-        Ok(body) => body,
+        Ok((body, _)) => body,
         Err(kind) => return Outcome::hidden(kind),
     };
     let mut output = Output { declared, conventions, masker, out };
-    let is_batch = properties.headers.get("springBatchFormat").and_then(Value::as_str) == Some("lengthHeader4");
+    let is_batch = message.properties.headers.get("springBatchFormat").and_then(Value::as_str) == Some("lengthHeader4");
     match is_batch.then(|| split_batch(&body)).flatten() {
         Some(parts) => output.batch(&parts),
         None => output.body(&body),
@@ -79,7 +77,16 @@ struct Declared<'a> {
     encoding: &'a [u8],
 }
 
-impl Declared<'_> {
+impl<'a> Declared<'a> {
+    fn by(message: &'a Message, conventions: &dyn Conventions) -> Self {
+        let properties = &message.properties;
+        let encoding = conventions.content_encoding(message).or(properties.content_encoding.as_deref());
+        Self {
+            content_type: properties.content_type.as_deref().unwrap_or_default(),
+            encoding: encoding.unwrap_or_default(),
+        }
+    }
+
     fn type_has(&self, word: &str) -> bool {
         holds(self.content_type, word)
     }

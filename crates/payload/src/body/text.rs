@@ -7,6 +7,25 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use super::Declared;
 
 pub(super) fn decode<'a>(body: &'a [u8], declared: &Declared) -> Option<Cow<'a, str>> {
+    let (encoding, text) = detect(body, declared);
+    if encoding == UTF_8 {
+        return simdutf8::basic::from_utf8(text).ok().map(Cow::Borrowed);
+    }
+    encoding.decode_without_bom_handling_and_without_replacement(text)
+}
+
+/// `None` if the charset lacks one of the letters.
+pub(super) fn encode(text: &str, encoding: &'static Encoding) -> Option<Vec<u8>> {
+    if encoding == UTF_16LE || encoding == UTF_16BE {
+        let bytes = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+        return Some(text.encode_utf16().flat_map(bytes).collect());
+    }
+    let (bytes, _, is_lossy) = encoding.encode(text);
+    (!is_lossy).then(|| bytes.into_owned())
+}
+
+/// The charset, and the body after any byte-order mark.
+pub(super) fn detect<'a>(body: &'a [u8], declared: &Declared) -> (&'static Encoding, &'a [u8]) {
     let (encoding, text) = match body {
         [0xef, 0xbb, 0xbf, text @ ..] => (UTF_8, text),
         // Any binary data may start like a byte-order mark, so an ASCII letter must follow.
@@ -22,10 +41,7 @@ pub(super) fn decode<'a>(body: &'a [u8], declared: &Declared) -> Option<Cow<'a, 
     // Read as UTF-16, mislabelled ASCII would turn into ideographs that no detector knows, and be shown.
     let is_mislabelled =
         (encoding == UTF_16LE || encoding == UTF_16BE) && text.len() == body.len() && !body.contains(&0);
-    if encoding == UTF_8 || is_mislabelled {
-        return simdutf8::basic::from_utf8(text).ok().map(Cow::Borrowed);
-    }
-    encoding.decode_without_bom_handling_and_without_replacement(text)
+    (if is_mislabelled { UTF_8 } else { encoding }, text)
 }
 
 fn charset(body: &[u8], declared: &Declared) -> Option<&'static Encoding> {

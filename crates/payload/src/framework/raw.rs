@@ -93,7 +93,7 @@ pub(super) fn saved_list(list: Json, depth: usize, read: fn(Json, usize) -> Opti
 }
 
 /// A header from JSON that says nothing of its AMQP type.
-pub(super) fn untyped_value(json: Json, depth: usize) -> Option<Value> {
+pub(crate) fn untyped_value(json: Json, depth: usize) -> Option<Value> {
     Some(match json.raw().bytes().next()? {
         b'{' => Value::Table(saved_table(json, depth, untyped_value)),
         b'[' => saved_list(json, depth, untyped_value),

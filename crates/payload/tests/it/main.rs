@@ -1,5 +1,6 @@
 mod bodies;
 mod corpus;
+mod editing;
 mod grouping;
 mod limits;
 mod options;

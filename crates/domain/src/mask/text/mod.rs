@@ -26,18 +26,32 @@ pub(super) fn mask(keys: &mut Keys, text: &str, finds_cards: bool) -> Option<Str
     // Most strings have no sign at all.
     let mut signs = Signs::new(text.as_bytes());
     signs.has_more().then_some(())?;
-    let mut spans = secrets(keys, text, signs, finds_cards, MOST_ESCAPE_LAYERS);
+    let spans = merged(text, secrets(keys, text, signs, finds_cards, MOST_ESCAPE_LAYERS));
     spans.first()?;
-    spans.sort_unstable_by_key(|span| span.start);
     let (mut masked, mut done) = (String::with_capacity(text.len() + MASKED.len()), 0);
     for span in spans {
-        let start = text.floor_char_boundary(span.start);
-        if start > done || masked.is_empty() {
-            masked.extend([&text[done..start], MASKED]);
-        }
-        done = done.max(text.ceil_char_boundary(span.end));
+        masked.extend([&text[done..span.start], MASKED]);
+        done = span.end;
     }
     Some(masked + &text[done..])
+}
+
+pub(super) fn secret_spans(keys: &mut Keys, text: &str) -> Vec<Range<usize>> {
+    merged(text, secrets(keys, text, Signs::new(text.as_bytes()), true, MOST_ESCAPE_LAYERS))
+}
+
+/// In order, apart, and on whole letters.
+fn merged(text: &str, mut spans: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    spans.iter_mut().for_each(|span| *span = text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end));
+    spans.sort_unstable_by_key(|span| span.start);
+    spans.dedup_by(|next, kept| {
+        let touches = next.start <= kept.end;
+        if touches {
+            kept.end = kept.end.max(next.end);
+        }
+        touches
+    });
+    spans
 }
 
 /// They may overlap.
