@@ -1,6 +1,6 @@
 //! The `dlqw` binary, as a script or a person uses it.
 
-use std::process::Stdio;
+use std::{os::unix::fs::PermissionsExt, process::Stdio};
 
 use dlqw_tests::*;
 use serde_json::{Value, json};
@@ -264,4 +264,50 @@ async fn an_admin_manages_users_tokens_and_connections() {
     shell.run("connection test live").await.says(1, "failed at login");
     shell.run("connection remove live").await.ok();
     assert_eq!(shell.json("connection list").await.as_array().unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn messages_are_parked_exported_imported_and_edited() {
+    let app = App::start().await.with_dead_letters(4).await;
+    let shell = Shell::login(&app, "admin").await;
+    let carry_out = async |options: &str, count: u64, outcome: &str| {
+        let id = shell.json(&format!("plan create {options}")).await["id"].as_str().unwrap().to_owned();
+        shell.approve(&id, count).await;
+        shell.run(&format!("plan run {id} --wait")).await.says(0, &format!("{count} {outcome}"));
+    };
+    carry_out("discard shop orders.dlq --first 1", 1, "discarded").await;
+    carry_out("park shop orders.dlq", 3, "parked").await;
+    assert_eq!(shell.json("inspect shop orders.dlq --vault").await["read"], 3);
+
+    let file = format!("{}/{}.jsonl", env!("CARGO_TARGET_TMPDIR"), app.broker.vhost);
+    let export = format!("export shop orders.dlq --discarded --format raw --output {file}");
+    shell.run(&export).await.says(0, "Exported 1 message");
+    shell.run(&export).await.says(1, "exists");
+    assert_eq!(std::fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
+    shell.run(&format!("import shop orders.dlq {file}")).await.says(0, "Parked 1 message");
+    std::fs::remove_file(file).unwrap();
+    shell.run("vault").await.says(0, "imported");
+    assert_eq!(shell.run("export shop orders.dlq --vault --format CSV").await.ok().lines().count(), 5);
+
+    carry_out("replay shop orders.dlq --vault --first 1 --set $n 9007199254740993", 1, "sent").await;
+    app.broker.expect(ORDERS, [9_007_199_254_740_993]).await;
+    carry_out("restore shop orders.dlq --vault", 3, "restored").await;
+    app.broker.expect(DLQ, [2, 3, 0]).await;
+    carry_out("erase shop orders.dlq --discarded", 2, "erased").await;
+}
+
+#[tokio::test]
+async fn a_rule_is_previewed_added_paused_and_removed() {
+    let app = App::start().await.with_dead_letters(4).await;
+    let shell = Shell::login(&app, "operator").await;
+    let rule = "shop orders.dlq --backoff 0 --filter $n␣<␣3";
+    shell.run(&format!("rule preview {rule}")).await.says(0, "1  park: outside filter");
+
+    let id = shell.json(&format!("rule add {rule}")).await["id"].as_str().unwrap().to_owned();
+
+    app.broker.expect(ORDERS, 0..3).await;
+    shell.run(&format!("rule pause {id}")).await.says(0, "paused");
+    assert_eq!(shell.json(&format!("rule resume {id}")).await["paused"], false);
+    shell.run(&format!("rule remove {id}")).await.ok();
+    shell.run("rule list").await.says(0, "no rules");
 }

@@ -170,10 +170,7 @@ async fn case_17_a_killed_worker_loses_nothing_and_one_click_plans_the_rest() {
 async fn invariant_8_a_worker_that_cannot_prove_its_lease_stops_and_never_resumes() {
     let app = App::builder().set("DLQW_LEASE_SECONDS", LEASE_SECONDS).workers(0).start().await;
     let app = app.with_dead_letters(2000).await;
-    let proxy = Proxy::before(&app.database.url).await;
-    let mut settings = app.settings.clone();
-    settings.insert("DLQW_DATABASE_URL".into(), proxy.url.clone());
-    let _worker = Process::start("dlqw-worker", &settings).await;
+    let (_worker, proxy) = app.worker_behind_proxy().await;
     let plan = app.launch(&app.plan(DLQ, at_rate(20)).await).await;
     app.has_sent(&plan, 10).await;
 

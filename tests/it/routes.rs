@@ -19,12 +19,13 @@ enum Effect {
 /// The request, the least role (`None` is anybody), its effect, and its body.
 type Case = (&'static str, Option<Role>, Effect, Value);
 
-/// The cases run in order, as one story. `<name>` stands for the id that an earlier case made.
+/// The cases run in order, as one story. `<name>` stands for the id that an earlier case made, and a body that
+/// is a string for the file that the case before gave.
 #[rustfmt::skip]
 fn cases(app: &App) -> Vec<Case> {
     let credentials = json!({"user": "viewer", "password": PASSWORD});
     let spare = json!(app.broker.connection("spare"));
-    let (all, none) = (json!({}), Value::Null);
+    let (all, none, queue) = (json!({}), Value::Null, json!({"connection": CONNECTION, "queue": DLQ}));
     vec![
         ("GET /openapi.json", None, Reads, none.clone()),
         ("POST /login", None, Audits("signed_in"), credentials.clone()),
@@ -43,7 +44,7 @@ fn cases(app: &App) -> Vec<Case> {
         ("GET /connections/<shop>/queues", Some(Viewer), Reads, none.clone()),
         ("GET /connections/<shop>/queue-options?queue=orders.dlq", Some(Viewer), Reads, none.clone()),
         ("PUT /connections/<shop>/queue-options?queue=orders.dlq", Some(Operator), Audits("queue_options_changed"), json!({"correlation_id_path": "$n"})),
-        ("POST /inspections", Some(Viewer), Audits("inspection_opened"), json!({"connection": CONNECTION, "queue": DLQ})),
+        ("POST /inspections", Some(Viewer), Audits("inspection_opened"), queue.clone()),
         ("GET /inspections/<inspections>", Some(Viewer), Reads, none.clone()),
         ("POST /inspections/<inspections>/summary", Some(Viewer), Reads, all.clone()),
         ("POST /inspections/<inspections>/groups", Some(Viewer), Reads, json!({"by": ["$n"]})),
@@ -65,6 +66,18 @@ fn cases(app: &App) -> Vec<Case> {
         ("POST /plans/<plans>/resume", Some(Operator), Audits("plan_resumed"), none.clone()),
         ("POST /plans/<plans>/cancel", Some(Operator), Audits("plan_cancelled"), none.clone()),
         ("POST /plans/<plans>/rest", Some(Operator), Audits("plan_created"), all.clone()),
+        ("POST /plans/edit", Some(Operator), Audits("plan_created"), json!({"inspection": "<inspections>", "patch": [{"op": "remove", "place": "$n"}]})),
+        ("POST /plans/park", Some(Operator), Audits("plan_created"), queue.clone()),
+        ("POST /inspections/<inspections>/export", Some(Operator), Audits("messages_exported"), json!({"format": "csv"})),
+        ("POST /inspections/<inspections>/export", Some(Admin), Audits("messages_exported"), json!({"format": "raw"})),
+        ("POST /connections/<shop>/import?queue=orders.dlq", Some(Admin), Audits("messages_imported"), json!("<file>")),
+        ("GET /vault", Some(Viewer), Reads, none.clone()),
+        ("POST /vault/inspections", Some(Viewer), Audits("inspection_opened"), json!({"connection": CONNECTION, "queue": DLQ, "shelf": "parked"})),
+        ("POST /rules/preview", Some(Operator), Audits("rule_previewed"), queue.clone()),
+        ("POST /rules", Some(Operator), Audits("rule_created"), queue.clone()),
+        ("GET /rules", Some(Viewer), Reads, none.clone()),
+        ("PUT /rules/<rules>/paused", Some(Operator), Audits("rule_paused"), json!({"paused": true})),
+        ("DELETE /rules/<rules>", Some(Operator), Audits("rule_deleted"), none.clone()),
         ("POST /inspections/<unfinished>/cancel", Some(Viewer), Audits("inspection_cancelled"), none.clone()),
         ("GET /masking", Some(Admin), Reads, none.clone()),
         ("POST /masking/preview", Some(Admin), Reads, json!({"rules": {}, "sample": "{}"})),
@@ -116,7 +129,7 @@ struct Call {
 }
 
 impl Call {
-    fn new(request: &str, body: &Value, ids: &BTreeMap<String, String>) -> Self {
+    fn new(request: &str, body: &Value, ids: &BTreeMap<String, String>, before: &Value) -> Self {
         let fill =
             |text: &str| ids.iter().fold(text.to_owned(), |text, (name, id)| text.replace(&format!("<{name}>"), id));
         let request = fill(request).replace(['<', '>'], "");
@@ -127,14 +140,20 @@ impl Call {
             method: method.parse().unwrap(),
             path: path.into(),
             query,
-            body: fill(&body.to_string()).parse().unwrap(),
+            body: if body.is_string() { before.clone() } else { fill(&body.to_string()).parse().unwrap() },
         }
     }
 
     async fn by(&self, start: impl FnOnce(Method, &[&str]) -> RequestBuilder) -> (u16, Value) {
         let request = start(self.method.clone(), &Vec::from_iter(self.path.split('/'))).query(&self.query);
-        let response = if self.body.is_null() { request } else { request.json(&self.body) }.send().await.unwrap();
-        (response.status().as_u16(), response.json().await.unwrap_or_default())
+        let request = match &self.body {
+            Value::Null => request,
+            Value::String(file) => request.body(file.clone()),
+            json => request.json(json),
+        };
+        let response = request.send().await.unwrap();
+        let (status, text) = (response.status().as_u16(), response.text().await.unwrap());
+        (status, text.parse().unwrap_or(Value::String(text)))
     }
 }
 
@@ -154,7 +173,7 @@ async fn every_route_checks_role_and_csrf_token_and_every_change_is_audited() {
         browsers.insert(role, BrowserSession::open(&app, role.as_str()).await);
     }
     let tokens = [(Viewer, &app.viewer), (Operator, &app.operator), (Admin, &app.admin)];
-    let (mut ids, mut _proxy) = (BTreeMap::new(), None);
+    let (mut ids, mut before, mut _proxy) = (BTreeMap::new(), Value::Null, None);
 
     for (request, least, effect, body) in cases(&app) {
         if request.contains("<unfinished>") {
@@ -162,7 +181,7 @@ async fn every_route_checks_role_and_csrf_token_and_every_change_is_audited() {
             ids.insert("unfinished".into(), id);
             _proxy = Some(proxy);
         }
-        let call = Call::new(request, &body, &ids);
+        let call = Call::new(request, &body, &ids, &before);
         let latest = app.admin.audit(&AuditQuery::default()).await.unwrap().entries[0].id;
 
         let (status, answer) = match least {
@@ -196,5 +215,6 @@ async fn every_route_checks_role_and_csrf_token_and_every_change_is_audited() {
                 in_time("the read", app.viewer.follow_inspection(&id.parse().unwrap(), |_| ())).await.unwrap();
             }
         }
+        before = answer;
     }
 }

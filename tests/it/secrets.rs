@@ -1,9 +1,16 @@
 //! Raw payloads, credentials and search text stay out of sight.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use dlqw_api::{AuditQuery, ConnectionInput, GroupQuery, MaskSample};
+use dlqw_api::{AuditQuery, ConnectionInput, Export, ExportFormat, GroupQuery, MaskSample, NewEdit, NewRule};
 use dlqw_cli::Client;
-use dlqw_domain::{cause::QueueOptions, mask::MaskRules, selection::Selection};
+use dlqw_domain::{
+    cause::QueueOptions,
+    mask::MaskRules,
+    patch::{Edit, Patch},
+    rule::RuleSettings,
+    selection::Selection,
+    vault::Shelf,
+};
 use dlqw_tests::*;
 use reqwest::Method;
 use serde_json::json;
@@ -22,6 +29,7 @@ const SECRETS: [&str; 8] = [
 /// Shown to those signed in, and kept nowhere in the clear.
 const CONTENT: [&str; 4] = ["visible-body-text", "visible-message-id", "visible-correlation-id", "VisibleErrorText"];
 const SEARCH: &str = "typed-into-the-search";
+const EDITED: &str = "edited-s3cret";
 const WRONG_PASSWORD: &str = "mistyped-s3cret";
 
 fn letters() -> [Letter; 4] {
@@ -97,6 +105,39 @@ async fn use_every_view(app: &App, client: &Client) {
     client.audit(&AuditQuery::default()).await.unwrap();
 }
 
+/// Takes the same messages through an edit, a rule, the vault and every kind of file.
+async fn use_the_vault(app: &App, client: &Client) {
+    app.broker.reject(ORDERS, 4).await;
+    app.broker.wait_for_depth(DLQ, 4).await;
+    let inspection = app.inspect(DLQ).await.id;
+    let set = Edit::Set { place: "$user[0].Pass_Word".into(), value: json!(EDITED).to_string() };
+    let (selection, patch) = (Selection { first: Some(1), ..Selection::default() }, Patch(vec![set]));
+    let plan = client.create_edit(&NewEdit { inspection, selection, settings: full_speed(), patch }).await.unwrap();
+    client.plan(&app.completed(&app.launch(&plan).await).await.id).await.unwrap();
+    app.broker.take(ORDERS, 1).await;
+
+    app.broker.fail(ORDERS, letters()).await;
+    let filter = Some(format!("not \"{SEARCH}\""));
+    let settings = RuleSettings { filter, backoff_seconds: 3600, id_path: "$paid".into(), ..RuleSettings::default() };
+    let rule = NewRule { connection: CONNECTION.into(), queue: DLQ.into(), settings };
+    client.preview_rule(&rule).await.unwrap();
+    client.create_rule(&rule).await.unwrap();
+    until("the rule to act", async || client.rules().await.unwrap().iter().any(|it| it.parked + it.waiting == 7)).await;
+
+    client.vault().await.unwrap();
+    let shelf = app.inspect_shelf(Shelf::Discarded).await.id;
+    client.message(&shelf, 1).await.unwrap();
+    let export = |format| Export { format, selection: Selection::default() };
+    for format in [ExportFormat::Json, ExportFormat::Csv] {
+        client.export(&shelf, &export(format)).await.unwrap().whole().await.unwrap();
+    }
+    // Not through the recorded client: a raw export is meant to hold everything.
+    let raw = app.admin.export(&shelf, &export(ExportFormat::Raw)).await.unwrap().whole().await.unwrap();
+    client.import(CONNECTION, DLQ, raw).await.unwrap();
+    client.import(CONNECTION, DLQ, letters()[0].body.clone()).await.refused(400);
+    client.audit(&AuditQuery::default()).await.unwrap();
+}
+
 #[tokio::test]
 async fn invariants_2_and_3_planted_secrets_reach_no_response_log_metric_or_table() {
     let app = App::builder().set("DLQW_LOG", "trace").proxied_database().start().await.with_dead_letters(0).await;
@@ -109,10 +150,12 @@ async fn invariants_2_and_3_planted_secrets_reach_no_response_log_metric_or_tabl
     front.record();
     app.admin.reveal(&app.inspect(DLQ).await.id, 1).await.unwrap();
 
-    use_every_view(&app, &Client::new(&front.url).unwrap().with_token(&token).unwrap()).await;
+    let recorded = Client::new(&front.url).unwrap().with_token(&token).unwrap();
+    use_every_view(&app, &recorded).await;
+    use_the_vault(&app, &recorded).await;
 
     let credentials = [PASSWORD, &app.broker.password, &app.settings["DLQW_MASTER_KEY"], &token, cookie];
-    let hidden = [&SECRETS[..], &credentials].concat();
+    let hidden = [&SECRETS[..], &credentials, &[EDITED]].concat();
     let responses = front.recording().replies;
     assert_absent("a response", &responses, &hidden);
     assert!(CONTENT.iter().all(|text| String::from_utf8_lossy(&responses).contains(text)), "the search works");

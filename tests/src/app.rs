@@ -110,6 +110,14 @@ impl App {
         self.workers.push(Process::start("dlqw-worker", &self.settings).await);
     }
 
+    /// A worker that alone reaches PostgreSQL through the proxy.
+    pub async fn worker_behind_proxy(&self) -> (Process, Proxy) {
+        let proxy = Proxy::before(&self.database.url).await;
+        let mut settings = self.settings.clone();
+        settings.insert("DLQW_DATABASE_URL".into(), proxy.url.clone());
+        (Process::start("dlqw-worker", &settings).await, proxy)
+    }
+
     pub fn database_proxy(&self) -> &Proxy {
         self.database_proxy.as_ref().expect("the builder was not asked for a proxied database")
     }
