@@ -18,10 +18,7 @@ const LONGEST_ID: usize = 255;
 impl Snapshot {
     /// The items are in queue order. Without a target, messages that have no origin are only counted.
     pub fn freeze(&self, selection: &Selection, has_target: bool) -> Result<(Manifest, Vec<Item>), Problem> {
-        let selected = self.select(selection)?;
-        if let Some(problem) = selected.unknown {
-            return Err(problem);
-        }
+        let selected = self.select_known(selection)?;
         let view = &selected.view;
         let movable = {
             let catalog = view.catalog();

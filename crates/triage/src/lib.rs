@@ -4,10 +4,12 @@
 //! about a masked value, because the snapshot never held it.
 
 mod census;
+mod export;
 mod field;
 mod freeze;
 mod intake;
 mod page;
+pub mod raw;
 mod recent;
 mod regroup;
 mod sample;

@@ -29,13 +29,7 @@ impl Snapshot {
         let view = &selected.view;
         let mut rows = view.set_of(selected.rows.ones().skip(query.offset as usize).take(limit as usize));
         if query.with_content {
-            let mut bytes = 0;
-            let fitting = view.rows_in(&rows).take_while(|(_, row)| {
-                let has_room = bytes < CONTENT_BYTES;
-                bytes += row.text_bytes as usize;
-                has_room
-            });
-            rows = view.set_of(fitting.map(|(index, _)| index));
+            rows = view.take_bytes(view.rows_in(&rows), CONTENT_BYTES);
         }
         Ok(MessagePage { matched: selected.count(), messages: view.read(&rows, |row| show(row, query.with_content)) })
     }
@@ -47,7 +41,7 @@ impl Snapshot {
     }
 }
 
-fn show(record: &Record, with_content: bool) -> MessageView {
+pub fn show(record: &Record, with_content: bool) -> MessageView {
     let (Record { row, catalog, .. }, message) = (record, record.message());
     let longest = if with_content { usize::MAX } else { LISTED_TEXT_BYTES };
     let text = |text: Option<&str>| text.map(|text| clip(text, longest).into_owned());

@@ -20,10 +20,21 @@ pub struct Selected<'a> {
     pub unsearched: u64,
     pub search_read_as: Option<String>,
     /// Something that the selection names and the snapshot does not hold. It may still be on its way.
-    pub unknown: Option<Problem>,
+    unknown: Option<Problem>,
 }
 
 impl Snapshot {
+    /// The positions of the selected messages, in order.
+    pub fn matching(&self, selection: &Selection) -> Result<Vec<u32>, Problem> {
+        Ok(self.select(selection)?.rows.ones().map(|index| index as u32 + 1).collect())
+    }
+
+    /// For acting on a selection, where a mistyped fingerprint must not pass for an empty cause.
+    pub(crate) fn select_known(&self, selection: &Selection) -> Result<Selected<'_>, Problem> {
+        let mut selected = self.select(selection)?;
+        selected.unknown.take().map_or(Ok(selected), Err)
+    }
+
     pub(crate) fn select(&self, selection: &Selection) -> Result<Selected<'_>, Problem> {
         let search = Search::parse(selection.search.as_deref().unwrap_or_default(), chrono::Utc::now())?;
         if selection.groups.len() > MOST_GROUP_CHOICES {

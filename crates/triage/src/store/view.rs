@@ -93,6 +93,15 @@ impl<'a> View<'a> {
         self.rows().filter(|(index, _)| set.contains(*index))
     }
 
+    /// The next rows, up to the one that takes their text to `bytes`.
+    pub fn take_bytes<'r>(&self, mut rows: impl Iterator<Item = (usize, &'r Row)>, mut bytes: usize) -> RowSet {
+        self.set_of(std::iter::from_fn(|| {
+            let (index, row) = (bytes > 0).then(|| rows.next())??;
+            bytes = bytes.saturating_sub(row.text_bytes as usize);
+            Some(index)
+        }))
+    }
+
     pub fn filter(&self, set: &RowSet, keep: impl Fn(&Row) -> bool) -> RowSet {
         let mut kept = RowSet::with_capacity(self.len());
         self.rows_in(set).filter(|(_, row)| keep(row)).for_each(|(index, _)| kept.insert(index));

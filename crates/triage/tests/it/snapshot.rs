@@ -88,6 +88,7 @@ fn the_parts_of_a_selection_narrow_each_other() {
     ];
     for (selection, expected) in cases {
         assert_eq!(snapshot.positions(&selection), expected, "{selection:?}");
+        assert_eq!(snapshot.matching(&selection).unwrap(), expected);
         assert_eq!(snapshot.summary(&selection).unwrap().matched, expected.len() as u64);
         let (_, items) = snapshot.freeze(&selection, true).unwrap();
         assert_eq!(items.iter().map(|item| item.position).collect::<Vec<_>>(), expected);
