@@ -4,12 +4,12 @@ use std::marker::PhantomData;
 
 use dlqw_api::{CSRF_HEADER, Problem, ProblemKind};
 use leptos::{
-    prelude::window,
+    prelude::{document, window},
     wasm_bindgen::{JsCast, JsValue},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{AbortSignal, Headers, RequestInit, Response};
+use web_sys::{AbortSignal, Blob, Headers, HtmlAnchorElement, RequestInit, Response, Url};
 
 use crate::{route, session};
 
@@ -92,20 +92,48 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Answer<T> {
 impl Call {
     /// The text of a successful answer.
     pub async fn send(&self) -> Answer<String> {
-        let (status, text) = self.fetch().await.map_err(|_| unreachable("cannot be reached"))?;
-        if (200..300).contains(&status) {
-            return Ok(text);
+        text_of(self.respond(None).await?).await
+    }
+
+    /// Sends the file as the body.
+    pub async fn upload(&self, file: &Blob) -> Answer<String> {
+        text_of(self.respond(Some(file)).await?).await
+    }
+
+    /// Saves the answer as a file, once all of it has arrived.
+    pub async fn download(&self, file_name: &str) -> Answer<()> {
+        let response = self.respond(None).await?;
+        let save = async {
+            let content: Blob = JsFuture::from(response.blob()?).await?.unchecked_into();
+            let url = Url::create_object_url_with_blob(&content)?;
+            let link: HtmlAnchorElement = document().create_element("a")?.unchecked_into();
+            link.set_href(&url);
+            link.set_download(file_name);
+            link.click();
+            Url::revoke_object_url(&url)
+        };
+        save.await.map_err(|_| unreachable("broke off the download, so nothing was saved"))
+    }
+
+    async fn respond(&self, file: Option<&Blob>) -> Answer<Response> {
+        let response = self.fetch(file).await.map_err(|_| unreachable("cannot be reached"))?;
+        if response.ok() {
+            return Ok(response);
         }
-        let problem = serde_json::from_str(&text).unwrap_or_else(|_| unreachable(&format!("answered HTTP {status}")));
+        let other = unreachable(&format!("answered HTTP {}", response.status()));
+        let problem = serde_json::from_str(&text_of(response).await?).unwrap_or(other);
         if problem.kind == ProblemKind::Unauthenticated {
             session::expire();
         }
         Err(problem)
     }
 
-    async fn fetch(&self) -> Result<(u16, String), JsValue> {
+    async fn fetch(&self, file: Option<&Blob>) -> Result<Response, JsValue> {
         let (init, headers) = (RequestInit::new(), Headers::new()?);
-        if let Some(body) = &self.body {
+        if let Some(file) = file {
+            headers.set("content-type", "application/x-ndjson")?;
+            init.set_body(file);
+        } else if let Some(body) = &self.body {
             headers.set("content-type", "application/json")?;
             init.set_body(&body.into());
         }
@@ -117,10 +145,13 @@ impl Call {
         init.set_method(self.method);
         init.set_headers(&headers);
         let sent = window().fetch_with_str_and_init(&format!("/api/v1{}", self.path), &init);
-        let response: Response = JsFuture::from(sent).await?.unchecked_into();
-        let text = JsFuture::from(response.text()?).await?;
-        Ok((response.status(), text.as_string().unwrap_or_default()))
+        Ok(JsFuture::from(sent).await?.unchecked_into())
     }
+}
+
+async fn text_of(response: Response) -> Answer<String> {
+    let read = async { JsFuture::from(response.text()?).await };
+    read.await.map(|text| text.as_string().unwrap_or_default()).map_err(|_| unreachable("cannot be reached"))
 }
 
 fn unreachable(how: &str) -> Problem {

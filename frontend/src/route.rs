@@ -3,16 +3,27 @@
 
 use std::{str::FromStr, sync::LazyLock};
 
-use dlqw_domain::id::PlanId;
+use dlqw_domain::{id::PlanId, vault::Shelf};
 use leptos::{ev, prelude::*, wasm_bindgen::JsCast};
 use web_sys::{Element, HtmlAnchorElement};
 
 static PLACE: LazyLock<ArcRwSignal<(Route, Params)>> = LazyLock::new(|| ArcRwSignal::new(read_address()));
 
+/// Where dead letters are read: a queue, or one shelf of what the vault holds from it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Source {
+    pub connection: String,
+    pub queue: String,
+    pub shelf: Option<Shelf>,
+}
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Route {
     Overview,
-    Queue { connection: String, queue: String },
+    Queue(Source),
+    Vault,
+    Rules,
+    NewRule,
     Plans,
     Plan(PlanId),
     Audit,
@@ -27,13 +38,24 @@ pub enum Route {
 
 impl Route {
     pub fn queue(connection: &str, queue: &str) -> Self {
-        Self::Queue { connection: connection.into(), queue: queue.into() }
+        Self::source(connection, queue, None)
+    }
+
+    pub fn source(connection: &str, queue: &str, shelf: Option<Shelf>) -> Self {
+        Self::Queue(Source { connection: connection.into(), queue: queue.into(), shelf })
     }
 
     fn parse(path: &str, query: &Params) -> Option<Self> {
         Some(match path.trim_end_matches('/') {
             "" => Self::Overview,
-            "/queue" => Self::Queue { connection: query.get("connection")?, queue: query.get("name")? },
+            "/queue" => Self::Queue(Source {
+                connection: query.get("connection")?,
+                queue: query.get("name")?,
+                shelf: query.get("shelf"),
+            }),
+            "/vault" => Self::Vault,
+            "/rules" => Self::Rules,
+            "/rules/new" => Self::NewRule,
             "/plans" => Self::Plans,
             "/audit" => Self::Audit,
             "/connections" => Self::Connections,
@@ -50,9 +72,13 @@ impl Route {
     pub fn href(&self) -> String {
         match self {
             Self::Overview | Self::Unknown => "/".into(),
-            Self::Queue { connection, queue } => {
-                format!("/queue?{}", Params::default().with("connection", connection).with("name", queue))
+            Self::Queue(Source { connection, queue, shelf }) => {
+                let query = Params::default().with("connection", connection).with("name", queue);
+                format!("/queue?{}", query.with("shelf", shelf.map_or("", Shelf::as_str)))
             }
+            Self::Vault => "/vault".into(),
+            Self::Rules => "/rules".into(),
+            Self::NewRule => "/rules/new".into(),
             Self::Plans => "/plans".into(),
             Self::Plan(id) => format!("/plans/{id}"),
             Self::Audit => "/audit".into(),

@@ -1,12 +1,14 @@
 mod audit;
-mod connections;
+pub mod connections;
 mod masking;
 mod overview;
 mod plan;
 mod plans;
 mod queue;
+mod rules;
 mod tokens;
 mod users;
+mod vault;
 
 use dlqw_domain::role::Role;
 use leptos::prelude::*;
@@ -15,7 +17,7 @@ use crate::{route::Route, session, ui::*};
 
 pub fn page(route: Route) -> AnyView {
     let needs = match route {
-        Route::Audit => Role::Operator,
+        Route::Audit | Route::NewRule => Role::Operator,
         Route::NewConnection | Route::EditConnection(_) | Route::Masking | Route::Users => Role::Admin,
         _ => Role::Viewer,
     };
@@ -24,7 +26,10 @@ pub fn page(route: Route) -> AnyView {
     }
     match route {
         Route::Overview => overview::OverviewPage().into_any(),
-        Route::Queue { connection, queue } => view! { <queue::QueuePage connection queue /> }.into_any(),
+        Route::Queue(source) => view! { <queue::QueuePage source /> }.into_any(),
+        Route::Vault => vault::VaultPage().into_any(),
+        Route::Rules => rules::RulesPage().into_any(),
+        Route::NewRule => rules::NewRulePage().into_any(),
         Route::Plans => plans::PlansPage().into_any(),
         Route::Plan(id) => view! { <plan::PlanPage id /> }.into_any(),
         Route::Audit => audit::AuditTrail().into_any(),

@@ -49,10 +49,7 @@ pub fn OverviewPage() -> impl IntoView {
 
 #[component]
 fn Brokers(connections: Vec<Connection>) -> impl IntoView {
-    let discover = |connection: &Connection| {
-        let path = format!("/connections/{}/queues", api::segment(&connection.name));
-        Remote::<Discovery>::new(move || api::get(path.clone())).polled(|_| Some(5000))
-    };
+    let discover = |connection| super::connections::queues(connection).polled(|_| Some(5000));
     let discoveries: Vec<_> = connections.iter().map(discover).collect();
     let cards = connections.into_iter().zip(discoveries.clone());
     view! {

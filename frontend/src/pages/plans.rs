@@ -2,7 +2,10 @@ use dlqw_api::{Plan, PlanPage};
 use dlqw_domain::plan::PlanState;
 use leptos::prelude::*;
 
-use super::plan::{progress_bar, state_badge, title};
+use super::plan::{
+    progress_bar, state_badge,
+    wording::{done, title},
+};
 use crate::{
     api,
     format::thousands,
@@ -38,7 +41,7 @@ pub fn PlansPage() -> impl IntoView {
         }
     };
     view! {
-        <PageHeader title="Plans" about=|| "Every replay, from draft to outcome.">
+        <PageHeader title="Plans" about=|| "Every replay, park and discard, from draft to outcome.">
             <PauseAllButton />
         </PageHeader>
         <NoWorkerNotice />
@@ -69,7 +72,7 @@ pub fn plan_table(plans: &[Plan]) -> AnyView {
                 <td class="wide progress">
                     {progress_bar(plan)}
                     <small>
-                        {format!("{} sent", thousands(plan.tally.done))}
+                        {format!("{} {}", thousands(plan.tally.done), done(plan.action))}
                         {(failed_again > 0).then(|| format!(", {} failed again", thousands(failed_again)))}
                     </small>
                 </td>

@@ -1,17 +1,16 @@
-//! Ctrl+K: any page or queue, by typing.
+//! Ctrl+K: any page or dead-letter queue, by typing.
 
-use dlqw_api::{Connection, Discovery};
+use dlqw_api::{Connection, QueueRole};
 use leptos::{ev, prelude::*};
 
 use super::sidebar::{SETTINGS, WORK};
 use crate::{
-    api,
-    remote::Remote,
+    pages::connections,
     route::{self, Route},
     ui::*,
 };
 
-const SHOWN: usize = 9;
+const SHOWN: usize = 12;
 
 #[derive(Clone, PartialEq)]
 struct Destination {
@@ -38,11 +37,8 @@ pub fn Palette(open: RwSignal<bool>) -> impl IntoView {
 
 #[component]
 fn Finder(open: RwSignal<bool>) -> impl IntoView {
-    let connections = Remote::<Vec<Connection>>::new(|| api::get("/connections"));
-    let discover = |connection: Connection| {
-        let path = format!("/connections/{}/queues", api::segment(&connection.name));
-        (connection.name, Remote::<Discovery>::new(move || api::get(path.clone())))
-    };
+    let connections = connections::all();
+    let discover = |connection: Connection| (connection.name.clone(), connections::queues(&connection));
     let brokers = Memo::new_with_compare(
         move |_| connections.get().into_iter().flatten().map(discover).collect::<Vec<_>>(),
         |_, _| true,
@@ -55,7 +51,9 @@ fn Finder(open: RwSignal<bool>) -> impl IntoView {
             route: section.route.clone(),
         });
         let queues = brokers.get().into_iter().flat_map(|(connection, discovery)| {
-            discovery.get().into_iter().flat_map(|found| found.queues).map(move |queue| Destination {
+            // Opening a working queue holds back its messages, which should take more than a slip of the finger.
+            let queues = discovery.get().into_iter().flat_map(|found| found.queues);
+            queues.filter(|queue| queue.role == QueueRole::DeadLetter).map(move |queue| Destination {
                 route: Route::queue(&connection, &queue.name),
                 label: queue.name,
                 context: format!("Queue on {connection}"),
@@ -116,7 +114,10 @@ fn Finder(open: RwSignal<bool>) -> impl IntoView {
                 {move || found.get().into_iter().enumerate().map(option).collect_view()}
             </ul>
             {move || {
-                found.read().is_empty().then(|| view! { <p class="muted">"No known page or queue has that name."</p> })
+                found
+                    .read()
+                    .is_empty()
+                    .then(|| view! { <p class="muted">"No page or dead-letter queue has that name."</p> })
             }}
         </div>
     }

@@ -21,9 +21,11 @@ const fn section(label: &'static str, icon: Icon, route: Route, needs: Role) -> 
     Section { label, icon, route, needs }
 }
 
-pub static WORK: [Section; 3] = [
+pub static WORK: [Section; 5] = [
     section("Queues", Icon::INBOX, Route::Overview, Role::Viewer),
     section("Plans", Icon::REPLAY, Route::Plans, Role::Viewer),
+    section("Vault", Icon::VAULT, Route::Vault, Role::Viewer),
+    section("Rules", Icon::BOLT, Route::Rules, Role::Viewer),
     section("Audit", Icon::AUDIT, Route::Audit, Role::Operator),
 ];
 
@@ -100,7 +102,8 @@ pub fn Sidebar(palette: RwSignal<bool>) -> impl IntoView {
 fn entry(section: &'static Section) -> AnyView {
     let is_current = || {
         let top = match route::current() {
-            Route::Queue { .. } => Route::Overview,
+            Route::Queue(source) => source.shelf.map_or(Route::Overview, |_| Route::Vault),
+            Route::NewRule => Route::Rules,
             Route::Plan(_) => Route::Plans,
             Route::NewConnection | Route::EditConnection(_) => Route::Connections,
             other => other,

@@ -9,7 +9,7 @@ use super::{Button, Icon};
 use crate::format::{counted, thousands};
 
 const ENTRIES_AT_ONCE: usize = 100;
-const CHARACTERS_AT_ONCE: usize = 4000;
+const BYTES_AT_FIRST: usize = 600;
 /// A value starts unfolded if it is no deeper and no longer than this.
 const OPEN_DEPTH: usize = 4;
 const OPEN_BYTES: usize = 4000;
@@ -36,6 +36,11 @@ impl<'de> de::Visitor<'de> for OneLevel {
     }
 }
 
+/// The entries of an object or an array; none for anything else.
+pub fn json_entries(json: &str) -> Entries {
+    serde_json::Deserializer::from_str(json).deserialize_any(OneLevel).unwrap_or_default()
+}
+
 pub fn json_tree(json: &str) -> AnyView {
     view! { <div class="json">{node(None, json.trim(), 0)}</div> }.into_any()
 }
@@ -47,7 +52,7 @@ fn node(key: Option<String>, json: &str, depth: usize) -> AnyView {
             ": "
         }
     });
-    let entries = serde_json::Deserializer::from_str(json).deserialize_any(OneLevel).unwrap_or_default();
+    let entries = json_entries(json);
     if entries.is_empty() {
         return view! { <div class="line">{key}{leaf(json)}</div> }.into_any();
     }
@@ -108,7 +113,7 @@ pub fn long_text(text: &str) -> AnyView {
 fn text_from(text: StoredValue<String>, from: usize) -> AnyView {
     let all = text.read_value();
     // Each request shows several times as much as is there already.
-    let end = all.floor_char_boundary(from * 4 + CHARACTERS_AT_ONCE);
+    let end = all.floor_char_boundary(from * 8 + BYTES_AT_FIRST);
     (all[from..end].to_owned(), on_request(all.len() - end, "bytes", Box::new(move || text_from(text, end)))).into_any()
 }
 

@@ -1,7 +1,9 @@
 //! Drives Firefox by what a user sees. Every step waits until it can be taken.
 
 use std::{
+    fs,
     io::{self, BufRead, BufReader, Read},
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
 };
 
@@ -9,11 +11,22 @@ use dlqw_tests::{die_with_test, eventually, setting, until};
 use serde_json::{Value, json};
 use thirtyfour::{common::capabilities::firefox::FirefoxPreferences, prelude::*};
 
+const CHOSEN_FOLDER: u8 = 2;
+
 /// The fields drop in order: ending the session is what closes Firefox.
 pub struct Browser {
     driver: WebDriver,
     _geckodriver: Geckodriver,
     site: String,
+    downloads: Downloads,
+}
+
+struct Downloads(PathBuf);
+
+impl Drop for Downloads {
+    fn drop(&mut self) {
+        _ = fs::remove_dir_all(&self.0);
+    }
 }
 
 struct Geckodriver(Child);
@@ -43,6 +56,7 @@ impl Drop for Geckodriver {
 fn frugal_preferences() -> FirefoxPreferences {
     let mut preferences = FirefoxPreferences::new();
     let features = [
+        "browser.download.alwaysOpenPanel",
         "browser.newtab.preload",
         "browser.newtabpage.enabled",
         "dom.ipc.processPrelaunch.enabled",
@@ -66,12 +80,18 @@ impl Browser {
         for argument in ["--headless", "--width=1440", "--height=1200"] {
             firefox.add_arg(argument).unwrap();
         }
-        firefox.set_preferences(frugal_preferences()).unwrap();
+        let downloads =
+            Downloads(Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{:x}", getrandom::u64().unwrap())));
+        fs::create_dir_all(&downloads.0).unwrap();
+        let mut preferences = frugal_preferences();
+        preferences.set("browser.download.dir", &downloads.0).unwrap();
+        preferences.set("browser.download.folderList", CHOSEN_FOLDER).unwrap();
+        firefox.set_preferences(preferences).unwrap();
         // The session is ended from another runtime, where a pooled connection of this one would hang.
         let client =
             reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0).build().unwrap();
         let driver = WebDriver::builder(url, firefox).client(client).connect().await.unwrap();
-        Self { driver, _geckodriver, site: site.into() }
+        Self { driver, _geckodriver, site: site.into(), downloads }
     }
 
     pub async fn open(&self, path: &str) {
@@ -162,6 +182,17 @@ impl Browser {
             field.send_keys(text).await
         };
         self.act(By::Name(name), replace).await;
+    }
+
+    /// Firefox holds the name with an empty file until the download is whole.
+    pub async fn downloaded(&self, name: &str) -> PathBuf {
+        let file = self.downloads.0.join(name);
+        until(name, async || fs::metadata(&file).is_ok_and(|found| found.len() > 0)).await;
+        file
+    }
+
+    pub async fn attach(&self, name: &str, file: &Path) {
+        self.act(By::Name(name), async |field| field.send_keys(file.to_str().unwrap()).await).await;
     }
 
     /// Fills the field and presses Enter.

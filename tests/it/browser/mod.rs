@@ -7,6 +7,7 @@ mod outages;
 mod replay;
 mod settings;
 mod triage;
+mod vault;
 
 use dlqw_tests::{App, CONNECTION, DLQ, Letter, PASSWORD};
 use firefox::Browser;
@@ -38,6 +39,11 @@ impl Browser {
         self.fill("password", PASSWORD).await;
         self.press("Sign in").await;
         self.sees(".account", user).await;
+    }
+
+    async fn choose(&self, action: &str) {
+        self.press("More actions").await;
+        self.press(action).await;
     }
 
     async fn approve_and_run(&self, count: &str) {

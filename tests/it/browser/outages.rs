@@ -18,6 +18,10 @@ async fn an_outage_never_looks_like_an_empty_queue() {
     browser.press("Read again").await;
     browser.sees("main", "This queue is empty").await;
 
+    app.broker.fail(ORDERS, numbered(0..2)).await;
+    browser.reload().await;
+    browser.sees(".extent", "Whole queue 2 messages").await;
+
     app.server.signal(Signal::SIGKILL);
     browser.sees("[role=alert]", "cannot be reached. What is shown below may be out of date.").await;
 }

@@ -117,7 +117,7 @@ async fn a_blocker_is_overridden_only_by_an_admin() {
     let app = App::start().await.with_dead_letters(2).await;
     app.broker.declare("dead-end", json!({})).await;
     let browser = Browser::signed_in(&app, "operator", &queue_page()).await;
-    browser.press("With options").await;
+    browser.choose("Replay with options").await;
     browser.enter("target", "dead-edn").await;
     browser.sees("dialog .error", "dead-edn").await;
     browser.enter("target", "dead-end").await;

@@ -81,6 +81,27 @@ async fn messages_are_ticked_across_pages_and_unticked_by_a_new_filter() {
 }
 
 #[tokio::test]
+async fn a_click_on_the_timeline_sets_the_time_range() {
+    let app = App::start().await;
+    app.broker.declare_orders(json!({})).await;
+    let failed_on = |(number, day): (u64, u8)| {
+        let time = format!("2020-03-{day:02} 12:00:00:000000 Z");
+        Letter::number(number).headers(json!({ "NServiceBus.FailedQ": ORDERS, "NServiceBus.TimeOfFailure": time }))
+    };
+    app.broker.publish("", DLQ, (0..).zip([1, 1, 9, 20, 20, 20]).map(failed_on)).await;
+    let browser = Browser::signed_in(&app, "viewer", &queue_page()).await;
+    browser.press("UTC").await;
+    browser.click(".timeline [title^='3 messages']").await;
+    browser.sees(".action-bar", "3 messages matching the filters").await;
+    browser.sees(".chip", "From 20 Mar 2020").await;
+    browser.press("Time range").await;
+    browser.press("Last 7 days").await;
+    browser.sees("main", "No message matches").await;
+    browser.press("Clear the filters").await;
+    browser.sees(".action-bar", "6 messages in all").await;
+}
+
+#[tokio::test]
 async fn a_replay_takes_no_mouse() {
     let app = App::start().await.with_dead_letters(3).await;
     let browser = Browser::signed_in(&app, "operator", "/plans").await;

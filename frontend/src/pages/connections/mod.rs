@@ -1,13 +1,13 @@
 mod form;
 
-use dlqw_api::Connection;
+use dlqw_api::{Connection, Discovery, QueueRole};
 use dlqw_domain::role::Role;
 use leptos::prelude::*;
 
 use self::form::ConnectionForm;
 use crate::{
     api,
-    format::thousands,
+    format::{filled, thousands},
     remote::{Remote, Task},
     route::{self, Route},
     session,
@@ -16,6 +16,43 @@ use crate::{
 
 pub fn all() -> Remote<Vec<Connection>> {
     Remote::new(|| api::get("/connections"))
+}
+
+fn discover(connection: &str) -> api::Request<Discovery> {
+    api::get(format!("/connections/{}/queues", api::segment(connection)))
+}
+
+pub fn queues(connection: &Connection) -> Remote<Discovery> {
+    let name = connection.name.clone();
+    Remote::new(move || discover(&name))
+}
+
+/// The form fields that name a dead-letter queue.
+#[component]
+pub fn QueueFields(connection: RwSignal<String>, queue: RwSignal<String>) -> impl IntoView {
+    let discovery = Remote::when(move || filled(&connection.read()).map(|name| discover(&name)));
+    let suggestions = Signal::derive(move || {
+        let queues = discovery.get().into_iter().flat_map(|found| found.queues);
+        queues.filter(|queue| queue.role == QueueRole::DeadLetter).map(|queue| queue.name).collect()
+    });
+    let select = move |list: Vec<Connection>| {
+        connection.set(list.first().map(|first| first.name.clone()).unwrap_or_default());
+        let choices = list.into_iter().map(|it| (it.name.clone(), it.name)).collect();
+        view! {
+            <Select
+                label="Connection"
+                name="connection"
+                choices
+                value=connection
+                on_change=move |name: String| connection.set(name)
+            />
+        }
+    };
+    view! {
+        <div class="pair">
+            {all().show(select)}<Field label="Dead-letter queue" name="queue" value=queue suggestions required=true />
+        </div>
+    }
 }
 
 #[component]

@@ -2,7 +2,7 @@ use dlqw_api::{Approval, Approve, Plan, Problem};
 use dlqw_domain::plan::PlanState;
 use leptos::prelude::*;
 
-use super::{Live, denied};
+use super::{Live, denied, role_for, wording};
 use crate::{
     format::{filled, messages, thousands, whole_number},
     remote::Task,
@@ -67,7 +67,7 @@ pub fn approved(approval: &Approval) -> AnyView {
 
 fn why_not(plan: &Plan) -> Option<String> {
     let needs_another = plan.needs_second_person && plan.owner == session::user();
-    denied().or_else(|| {
+    session::lacks(role_for(plan.action)).or_else(|| {
         needs_another.then(|| {
             "This connection needs a second person to approve your plan. Send them the link to this page.".into()
         })
@@ -92,16 +92,10 @@ fn ApprovalForm(live: Live, task: Task) -> impl IntoView {
         });
     };
     let why_not = live.part(why_not);
-    let targets = live.part(|plan| match &plan.targets[..] {
-        [only] => only.queue.clone(),
-        several => format!("{} queues", several.len()),
-    });
+    let consequence = live.part(wording::consequence);
     view! {
         <Form task on_submit=move || approve(true)>
-            <p>
-                "This sends "<strong>{messages(count)}</strong>" to "<strong>{targets}</strong>
-                ", and removes each from "{plan.queue}" once its copy is safe."
-            </p>
+            <p>{consequence.get().0}<strong>{messages(count)}</strong>{move || consequence.get().1}</p>
             {move || match why_not.get() {
                 Some(text) => view! { <Notice tone=Tone::Info text /> }.into_any(),
                 None => {
@@ -112,7 +106,7 @@ fn ApprovalForm(live: Live, task: Task) -> impl IntoView {
                                 label="Reason, for the audit trail"
                                 name="reason"
                                 value=reason
-                                placeholder="What was fixed?"
+                                placeholder="Why now?"
                             />
                         </div>
                     }

@@ -1,5 +1,6 @@
 use dlqw_api::Plan;
 use dlqw_domain::{
+    patch::{Difference, EditPreview},
     plan::{DryRun, Finding, Override, PlanState, Severity, Step},
     role::Role,
 };
@@ -64,6 +65,7 @@ fn report(live: Live, dry_run: DryRun, state: PlanState) -> AnyView {
         (0, warnings) => badge(Tone::Warning, format!("Passed with {}", counted(warnings, "warning"))),
         (blockers, _) => badge(Tone::Bad, counted(blockers, "blocker")),
     };
+    let previews = live.part(|plan| plan.edit_previews.clone());
     let total = live.plan.with_untracked(|plan| plan.count);
     view! {
         {(state == PlanState::Expired)
@@ -77,12 +79,32 @@ fn report(live: Live, dry_run: DryRun, state: PlanState) -> AnyView {
                 }
             })}
         <dl class="figures">
-            {fact("Result", verdict)}
-            {fact("Found in the queue", format!("{} of {}", thousands(dry_run.found), thousands(total)))}
+            {fact("Result", verdict)} {fact("Found", format!("{} of {}", thousands(dry_run.found), thousands(total)))}
             {fact("Expected to take", format!("about {}", duration(dry_run.estimated_seconds.max(1))))}
             {fact("Checked", (ago(dry_run.at), format!(" by {}", dry_run.by)))}
         </dl>
         <ul class="findings">{dry_run.findings.into_iter().map(|each| finding(live, each, state)).collect_view()}</ul>
+        {move || previews.get().into_iter().map(diff).collect_view()}
+    }
+    .into_any()
+}
+
+fn diff(preview: EditPreview) -> AnyView {
+    let difference = |Difference { place, before, after }| {
+        view! {
+            <div>
+                {place} {before.map(|text| view! { <del class="bad">{long_text(&text)}</del> })}
+                {after.map(|text| view! { <ins class="good">{long_text(&text)}</ins> })}
+            </div>
+        }
+    };
+    let name = preview.message_id.unwrap_or_else(|| format!("message {}", preview.number + 1));
+    let unchanged = preview.differences.is_empty().then_some("Nothing that can be shown changes.");
+    view! {
+        <div class="field">
+            <small>"Changes to "{name}</small>
+            <div class="code diff">{unchanged}{preview.differences.into_iter().map(difference).collect_view()}</div>
+        </div>
     }
     .into_any()
 }

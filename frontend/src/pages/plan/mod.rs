@@ -7,13 +7,14 @@ mod results;
 mod selection;
 mod settings;
 mod steps;
+pub mod wording;
 
 use std::sync::Mutex;
 
 use dlqw_api::Plan;
 use dlqw_domain::{
     id::PlanId,
-    plan::{Outcome, PlanState, Step},
+    plan::{Action, Outcome, PlanState, Step},
     role::Role,
 };
 use leptos::prelude::*;
@@ -22,7 +23,6 @@ pub use steps::state_badge;
 
 use crate::{
     api::{self, Answer, Request},
-    format::{messages, words},
     remote::{Remote, Task},
     route::{self, Params, Route},
     session,
@@ -39,8 +39,8 @@ pub fn open_new(plan: Plan) {
     route::go(&Route::Plan(plan.id));
 }
 
-pub fn title(plan: &Plan) -> String {
-    format!("{} {}", words(plan.action.as_str()), messages(plan.count))
+pub fn role_for(action: Action) -> Role {
+    if action == Action::Erase { Role::Admin } else { Role::Operator }
 }
 
 /// The plan as it is now, and the means to change it.
@@ -55,6 +55,10 @@ struct Live {
 impl Live {
     fn path(self, rest: &str) -> String {
         self.plan.with_untracked(|plan| format!("/plans/{}/{rest}", plan.id))
+    }
+
+    fn action(self) -> Action {
+        self.plan.read_untracked().action
     }
 
     fn post(self, step: &str) -> Request<Plan> {
@@ -123,6 +127,8 @@ fn Loaded(live: Live) -> impl IntoView {
         live.check();
     }
     let (state, has_run) = (live.part(|plan| plan.state), live.part(has_run));
+    // The progress and its controls take the top of the page, and the approval may have been far down.
+    Effect::watch(move || has_run.get(), |_, _, _| window().scroll_to_with_x_and_y(0.0, 0.0), false);
     let is_active = live.part(|plan| plan.state.is_active());
     let audit = Route::Audit.href_with(&Params::default().with("plan", plan.id.as_str()));
     let cancelling = Task::default();
@@ -139,12 +145,13 @@ fn Loaded(live: Live) -> impl IntoView {
             }
         })
     };
-    let heading = title(&plan);
+    let heading = wording::title(&plan);
     let about = move || {
         view! {
             {move || live.plan.with(state_badge)}
             <span>
-                "from "{link(&Route::queue(&plan.connection, &plan.queue), &plan.queue)}" on "{plan.connection.clone()}
+                "from "{link(&Route::source(&plan.connection, &plan.queue, plan.shelf), &wording::source(&plan))}" on "
+                {plan.connection.clone()}
             </span>
             <span>"made by "{plan.owner.clone()}" "{ago(plan.created_at)}</span>
             <span>

@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 
 use dlqw_api::{ChangeRate, Plan, PlanRest};
-use dlqw_domain::plan::{Outcome, PlanState, Step, Verdict};
+use dlqw_domain::plan::{Action, Outcome, PlanState, Step, Verdict};
 use leptos::prelude::*;
 
 use super::{
     Live, approval::approved, count_of, denied, dry_run::waiting, open_new, settings::parse_rate, steps::tone,
+    wording::done,
 };
 use crate::{
     api,
@@ -51,14 +52,14 @@ pub fn Progress(live: Live) -> impl IntoView {
         view! {
             <p class="headline">
                 <strong>{thousands(plan.tally.done)}</strong>
-                <span>{format!(" of {} sent", thousands(plan.count))}</span>
+                <span>{format!(" of {} {}", thousands(plan.count), done(plan.action))}</span>
                 <span class="push">{percent(plan.tally.done, plan.count)}</span>
             </p>
             {progress_bar(&plan)}
         }
     };
     view! {
-        <Card title=move || if state.get().is_final() { "Outcome" } else { "Replay" } class="progress" aside>
+        <Card title=move || if state.get().is_final() { "Outcome" } else { "Progress" } class="progress" aside>
             <div class="body">
                 {task.notice()} <div>{headline}</div>
                 <dl class="figures">{move || figures(&plan.read(), speed.get())}</dl> {move || notices(&plan.read())}
@@ -101,7 +102,7 @@ fn figures(plan: &Plan, speed: Option<u64>) -> Vec<AnyView> {
     if let (Some(start), Some(end)) = (plan.started_at, plan.ended_at) {
         figures.push(fact("Took", duration((end - start).num_seconds().max(1) as u64)));
     }
-    if plan.tally.done > 0 {
+    if plan.action == Action::Replay && plan.tally.done > 0 {
         figures.push(fact("Failed again so far", thousands(plan.tally.failed_again)));
     }
     figures
@@ -188,8 +189,8 @@ fn Rest(live: Live) -> impl IntoView {
                     view! {
                         <Notice
                             tone=Tone::Info
-                            title=format!("{} not sent", messages(unsent))
-                            text="This plan left them in the dead-letter queue."
+                            title=format!("{} not {}", messages(unsent), done(live.action()))
+                            text="This plan left them where they were."
                         >
                             <Button
                                 label="Plan the rest"
@@ -207,7 +208,7 @@ fn Rest(live: Live) -> impl IntoView {
                         <Notice
                             tone=Tone::Warning
                             title=format!("{} uncertain", messages(uncertain))
-                            text="They may have reached the target already. Sent again, they may be processed twice."
+                            text="They may have arrived already. Taken again, they may end up there twice."
                         >
                             <Button
                                 label="Plan the uncertain ones"

@@ -1,15 +1,12 @@
 use dlqw_api::{ItemPage, PlanItem};
-use dlqw_domain::plan::Outcome::{self, *};
+use dlqw_domain::plan::{
+    Action,
+    Outcome::{self, *},
+};
 use leptos::prelude::*;
 
-use super::{Live, count_of};
-use crate::{
-    api,
-    format::{thousands, words},
-    remote::Remote,
-    route,
-    ui::*,
-};
+use super::{Live, count_of, wording::outcome_label};
+use crate::{api, format::thousands, remote::Remote, route, ui::*};
 
 const PAGE_SIZE: u32 = 10;
 
@@ -40,7 +37,7 @@ pub fn Results(live: Live) -> impl IntoView {
                 on:click=move |_| route::refilter(|filters| filters.with("outcome", word))
             >
                 {outcome.map(|_| view! { <i class=format!("swatch {word}") /> })}
-                {outcome.map_or("All".into(), |_| words(word))}
+                {outcome.map_or("All".into(), |outcome| outcome_label(live.action(), outcome))}
                 <span class="count">{move || thousands(count.get())}</span>
             </button>
         }
@@ -50,7 +47,7 @@ pub fn Results(live: Live) -> impl IntoView {
         let columns = [("No.", "position"), ("Message", ""), ("Target", "wide"), ("Outcome", "")];
         let rows = match page.items.is_empty() {
             true => view! { <p class="body muted">"No message here has this outcome."</p> }.into_any(),
-            false => table(&columns, page.items.into_iter().map(row).collect()),
+            false => table(&columns, page.items.into_iter().map(|item| row(live.action(), item)).collect()),
         };
         view! {
             {rows}
@@ -72,15 +69,15 @@ fn meaning(outcome: Outcome) -> (Tone, &'static str) {
     match outcome {
         NotAttempted => (Tone::Neutral, "Not touched by this plan."),
         Sending => (Tone::Info, "On its way now."),
-        Sent => (Tone::Good, "Confirmed by the target queue, and removed from the dead-letter queue."),
+        Sent => (Tone::Good, "Done, and removed from where it was."),
         FailedAgain => (Tone::Bad, "Sent, and dead-lettered again since."),
-        Failed => (Tone::Bad, "Not delivered, and still in the dead-letter queue."),
-        NotFound => (Tone::Neutral, "No longer in the dead-letter queue when its turn came."),
-        Uncertain => (Tone::Warning, "It may have reached the target, and may still be in the dead-letter queue."),
+        Failed => (Tone::Bad, "Not delivered, and still where it was."),
+        NotFound => (Tone::Neutral, "No longer there when its turn came."),
+        Uncertain => (Tone::Warning, "It may have reached the target, and may still be where it was."),
     }
 }
 
-fn row(item: PlanItem) -> AnyView {
+fn row(action: Action, item: PlanItem) -> AnyView {
     view! {
         <tr>
             <td class="position">{thousands(item.position.into())}</td>
@@ -96,7 +93,7 @@ fn row(item: PlanItem) -> AnyView {
                 <code>{item.target}</code>
             </td>
             <td>
-                {badge(meaning(item.outcome).0, words(item.outcome.as_str()))}
+                {badge(meaning(item.outcome).0, outcome_label(action, item.outcome))}
                 {item.why.map(|why| view! { <small>{why}</small> })}
             </td>
         </tr>

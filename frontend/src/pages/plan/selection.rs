@@ -1,3 +1,4 @@
+use dlqw_api::Plan;
 use dlqw_domain::plan::{PlanCause, PlanTarget};
 use leptos::prelude::*;
 
@@ -8,14 +9,30 @@ use crate::{
     ui::*,
 };
 
-const CAUSES_SHOWN: usize = 12;
+const CAUSES_SHOWN: usize = 5;
 
 #[component]
 pub fn SelectionCard(live: Live) -> impl IntoView {
     let selection = live.part(|plan| (plan.causes.clone(), plan.targets.clone(), plan.leaves.clone()));
     let failed =
         live.part(|plan| plan.canary.iter().flat_map(|canary| canary.failed_causes.clone()).collect::<Vec<_>>());
-    let parent = live.plan.get_untracked().parent;
+    let Plan { parent, edits, .. } = live.plan.get_untracked();
+    let edits = (!edits.is_empty()).then(|| {
+        let each = edits
+            .into_iter()
+            .map(|edit| {
+                view! {
+                    <li>
+                        <code>{edit}</code>
+                    </li>
+                }
+            })
+            .collect_view();
+        view! {
+            <h3 class="overline">"Edits"</h3>
+            <ul class="tally">{each}</ul>
+        }
+    });
     let cause = move |cause: &PlanCause| {
         let (failure, detail) = split_title(&cause.title);
         view! {
@@ -41,7 +58,7 @@ pub fn SelectionCard(live: Live) -> impl IntoView {
         causes.sort_by_key(|cause| (!failed.read().contains(&cause.fingerprint), std::cmp::Reverse(cause.count)));
         let (shown, rest) = causes.split_at(causes.len().min(CAUSES_SHOWN));
         view! {
-            <h3 class="overline">"Causes"</h3>
+            <h3 class="overline">{if causes.is_empty() { "The whole queue, unread" } else { "Causes" }}</h3>
             <ul class="tally">
                 {shown.iter().map(cause).collect_view()}
                 {(!rest.is_empty())
@@ -54,7 +71,9 @@ pub fn SelectionCard(live: Live) -> impl IntoView {
                         }
                     })}
             </ul>
-            <h3 class="overline">"Goes to"</h3>
+            <h3 class="overline" hidden=targets.is_empty()>
+                "Goes to"
+            </h3>
             <ul class="tally">{targets.into_iter().map(target).collect_view()}</ul>
             {leaves.into_iter().map(|text| view! { <Notice tone=Tone::Warning text /> }).collect_view()}
         }
@@ -62,7 +81,7 @@ pub fn SelectionCard(live: Live) -> impl IntoView {
     view! {
         <Card title="Selection">
             <div class="body tight">
-                {content}
+                {content} {edits}
                 {parent
                     .map(|parent| {
                         view! {

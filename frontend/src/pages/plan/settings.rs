@@ -1,6 +1,6 @@
 use dlqw_api::{Plan, Problem};
 use dlqw_domain::{
-    plan::{Rate, Settings, Step},
+    plan::{Action, Rate, Settings, Step},
     role::Role,
 };
 use leptos::prelude::*;
@@ -44,20 +44,20 @@ pub fn SettingsCard(live: Live) -> impl IntoView {
         let or_off = |number: u32, text: String| if number == 0 { "Off".into() } else { text };
         let (canary, halt) = (settings.canary_size(count), settings.halt_percent);
         let overrides: Vec<_> = settings.overrides.iter().map(|lifted| words(lifted.as_str())).collect();
-        (
-            fact("Target", settings.target.unwrap_or_else(|| "Each to its origin".into())),
-            fact(
+        let replays = live.action() == Action::Replay;
+        let rate = settings.rate.0.filter(|_| live.action().publishes() || settings.rate != Rate::default());
+        [
+            replays.then(|| fact("Target", settings.target.unwrap_or_else(|| "Each to its origin".into()))),
+            Some(fact(
                 "Rate",
-                settings
-                    .rate
-                    .0
-                    .map_or("As fast as possible".into(), |rate| format!("{} a second", thousands(rate.get().into()))),
-            ),
-            fact("Canary", or_off(canary, format!("{canary} of each cause"))),
-            fact("Halt", or_off(halt.into(), format!("If {halt}% fail again"))),
+                rate.map_or("As fast as possible".into(), |rate| format!("{} a second", thousands(rate.get().into()))),
+            )),
+            replays.then(|| fact("Canary", or_off(canary, format!("{canary} of each cause")))),
+            replays.then(|| fact("Halt", or_off(halt.into(), format!("If {halt}% fail again")))),
             settings.max_target_depth.map(|depth| fact("Target depth", format!("Under {}", thousands(depth.into())))),
+            settings.keep_copy.then(|| fact("Copies", "Kept as discards")),
             (!overrides.is_empty()).then(|| fact("Overridden", badge(Tone::Warning, overrides.join(", ")))),
-        )
+        ]
     };
     view! {
         <Card title="Settings" aside>
@@ -81,6 +81,7 @@ fn SettingsForm(live: Live, open: RwSignal<bool>) -> impl IntoView {
     ]
     .map(RwSignal::new);
     let (overridden, keep_overrides) = (!saved.overrides.is_empty(), RwSignal::new(true));
+    let (keep_copy, action) = (RwSignal::new(saved.keep_copy), live.action());
     let settings = move || {
         let halt_percent = optional_number("halt_percent", halt.read().trim().trim_end_matches('%'))?;
         Ok(Settings {
@@ -88,6 +89,7 @@ fn SettingsForm(live: Live, open: RwSignal<bool>) -> impl IntoView {
             rate: parse_rate(&rate.read())?,
             canary: optional_number("canary", &canary.read())?,
             max_target_depth: optional_number("max_target_depth", &depth.read())?,
+            keep_copy: keep_copy.get(),
             halt_percent: halt_percent.unwrap_or(Settings::default().halt_percent),
             overrides: if keep_overrides.get() { live.plan.get().settings.overrides } else { Vec::new() },
         })
@@ -103,31 +105,47 @@ fn SettingsForm(live: Live, open: RwSignal<bool>) -> impl IntoView {
     };
     view! {
         <Form task on_submit>
-            <Field
-                label="Target queue"
-                name="target"
-                value=target
-                placeholder="Each to its origin"
-                hint="Name a queue to send every message there instead."
-            />
-            <div class="pair">
-                <Field label="Messages a second" name="rate" value=rate hint="Or max." />
-                <Field
-                    label="Canary size, for each cause"
-                    name="canary"
-                    value=canary
-                    placeholder="5, in plans over 100"
-                    hint="These go first. 0 is no canary."
-                />
-                <Field label="Halt if this % fails again" name="halt_percent" value=halt hint="0 never halts." />
-                <Field
-                    label="Keep the target under"
-                    name="max_target_depth"
-                    value=depth
-                    placeholder="No limit"
-                    hint="Waits at this many ready messages."
-                />
-            </div>
+            <Field label="Messages a second" name="rate" value=rate hint="Or max." />
+            {(action == Action::Replay)
+                .then(|| {
+                    view! {
+                        <div class="pair">
+                            <Field
+                                label="Target queue"
+                                name="target"
+                                value=target
+                                placeholder="Each to its origin"
+                                hint="One queue for all messages."
+                            />
+                            <Field
+                                label="Canary size, for each cause"
+                                name="canary"
+                                value=canary
+                                placeholder="5, in plans over 100"
+                                hint="These go first. 0 is no canary."
+                            />
+                            <Field
+                                label="Halt if this % fails again"
+                                name="halt_percent"
+                                value=halt
+                                hint="0 never halts."
+                            />
+                            <Field
+                                label="Keep the target under"
+                                name="max_target_depth"
+                                value=depth
+                                placeholder="No limit"
+                                hint="Waits at this many ready messages."
+                            />
+                        </div>
+                        <Check
+                            label="Keep a copy"
+                            name="keep_copy"
+                            value=keep_copy
+                            hint="Each replayed message can then be restored from the vault, like a discard."
+                        />
+                    }
+                })}
             {(overridden && session::lacks(Role::Admin).is_none())
                 .then(|| {
                     view! {

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 
 use crate::{format::words, ui::*};
 
-const STEPS: [&str; 5] = ["Selection", "Dry run", "Approval", "Replay", "Outcome"];
+const STEPS: [&str; 5] = ["Selection", "Dry run", "Approval", "Run", "Outcome"];
 
 pub fn tone(plan: &Plan) -> Tone {
     match plan.state {

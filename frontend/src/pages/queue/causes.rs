@@ -220,7 +220,7 @@ fn Line(snapshot: Snapshot, rows: Memo<Option<Rows>>, key: String) -> impl IntoV
                     {distinctions}
                 </div>
             </div>
-            {sparkline(&row.histogram)}
+            {(!row.histogram.is_empty()).then(|| sparkline(&row.histogram))}
             <div class="size">
                 <strong>{thousands(row.count)}</strong>
                 <small>{percent(row.count, matched)}</small>

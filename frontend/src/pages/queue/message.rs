@@ -1,11 +1,14 @@
 //! One message in full.
 
 use dlqw_api::{BodyKind, MessageView, RevealedMessage};
-use dlqw_domain::{role::Role, selection::Selection};
+use dlqw_domain::{plan::Action, role::Role, selection::Selection};
 use leptos::prelude::*;
 use serde_json::{Value, value::RawValue};
 
-use super::{Snapshot, action_bar};
+use super::{
+    Snapshot, editor,
+    ways_out::{WaysOut, make_plan, why_not},
+};
 use crate::{
     format::{bytes, counted, split_title, thousands},
     remote::Task,
@@ -24,9 +27,9 @@ pub fn Message(snapshot: Snapshot, message: MessageView) -> impl IntoView {
     let reveal = Callback::new(move |task: Task| {
         task.run(snapshot.ask(&format!("messages/{position}/reveal")).send(), move |raw| revealed.set(Some(raw)));
     });
-    let replay = move || {
-        action_bar::make_plan(snapshot, planning, Selection { positions: vec![position], ..Selection::default() }, None)
-    };
+    let just_this = Signal::stored(Selection { positions: vec![position], ..Selection::default() });
+    let replay = move || make_plan(snapshot, planning, Action::Replay, just_this.get(), None);
+    let fields = editor::fields_of(&message);
     let secrecy = move || {
         match revealed.read().is_some() {
         true => view! { <Button label="Mask again" icon=Icon::SHIELD look="small" on_press=move || revealed.set(None) /> }.into_any(),
@@ -65,10 +68,11 @@ pub fn Message(snapshot: Snapshot, message: MessageView) -> impl IntoView {
                 label="Plan its replay"
                 icon=Icon::REPLAY
                 look="small"
-                denied=Signal::derive(move || action_bar::why_not(snapshot))
+                denied=Signal::derive(move || why_not(snapshot, Action::Replay))
                 busy=planning.busy
                 on_press=replay
             />
+            <WaysOut snapshot selection=just_this fields look="small" />
             {secrecy}
         </div>
         {planning.notice()}

@@ -73,7 +73,7 @@ fn row(snapshot: Snapshot, message: MessageView, last_ticked: StoredValue<Option
             </a>
             {(message.attempts > 0).then(|| badge(Tone::Warning, format!("Replayed {}×", message.attempts)))}
             <span class="trail wide">
-                <code>{message.correlation_id.or(message.message_id)}</code>
+                {message.correlation_id.or(message.message_id).map(|id| view! { <code>{id}</code> })}
                 {message.failed_at.map(ago)}
             </span>
         </li>

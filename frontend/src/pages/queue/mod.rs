@@ -2,6 +2,8 @@
 
 mod action_bar;
 mod causes;
+mod editor;
+mod export;
 mod facets;
 mod filters;
 mod message;
@@ -11,15 +13,20 @@ mod panel;
 mod reading;
 mod search;
 mod timeline;
+mod ways_out;
 
-use dlqw_api::{Connection, FieldHints, Inspection, MessagePage, MessageQuery, NewInspection, ProblemKind, Summary};
+use dlqw_api::{
+    Connection, FieldHints, Inspection, MessagePage, MessageQuery, NewInspection, NewVaultInspection, ProblemKind,
+    Summary,
+};
 use dlqw_domain::{id::InspectionId, selection::Selection};
 use leptos::prelude::*;
 
 use crate::{
-    api::{self, Request},
+    api::{self, Answer, Request},
+    format::words,
     remote::{Remote, Task},
-    route::Route,
+    route::{Route, Source},
     ui::*,
 };
 
@@ -91,23 +98,39 @@ fn ask<T>(inspection: Memo<Inspection>, question: &str) -> Request<T> {
     api::post(format!("/inspections/{}/{question}", inspection.read_untracked().id))
 }
 
+/// An earlier read with nothing left in it is not reused: the queue would pass for empty.
+async fn inspect(Source { connection, queue, shelf }: Source, reuse: bool) -> Answer<Inspection> {
+    if let Some(shelf) = shelf {
+        return api::post("/vault/inspections").json(&NewVaultInspection { connection, queue, shelf }).send().await;
+    }
+    let wanted = NewInspection { connection, queue, reuse };
+    let found: Inspection = api::post("/inspections").json(&wanted).send().await?;
+    if reuse && found.state.is_over() && found.read == found.departed {
+        return api::post("/inspections").json(&NewInspection { reuse: false, ..wanted }).send().await;
+    }
+    Ok(found)
+}
+
 #[component]
-pub fn QueuePage(connection: String, queue: String) -> impl IntoView {
-    let place = StoredValue::new(NewInspection { connection: connection.clone(), queue: queue.clone(), reuse: true });
-    let (opening, id) = (Task::default(), RwSignal::new(None));
-    let open = move |reuse| {
-        let request = api::post("/inspections").json(&NewInspection { reuse, ..place.get_value() });
-        opening.run(request.send(), move |started: Inspection| id.set(Some(started.id)));
-    };
+pub fn QueuePage(source: Source) -> impl IntoView {
+    let Source { connection, queue, shelf } = source.clone();
+    let (source, opening, id) = (StoredValue::new(source), Task::default(), RwSignal::new(None));
+    let open = move |reuse| opening.run(inspect(source.get_value(), reuse), move |started| id.set(Some(started.id)));
     open(true);
     let read_again = Callback::new(move |()| open(false));
-    let on = connection.clone();
     let opening_state = move || match opening.problem.get() {
         Some(problem) => Some(view! { <ProblemNotice problem retry=read_again /> }.into_any()),
         None => id.read().is_none().then(|| Skeleton().into_any()),
     };
+    let (parent, title) = match shelf {
+        None => (("Queues", Route::Overview), queue.clone()),
+        Some(shelf) => (("Vault", Route::Vault), format!("{} from {queue}", words(shelf.as_str()))),
+    };
     view! {
-        <PageHeader title=queue.clone() parent=("Queues", Route::Overview) about=move || format!("on {on}")>
+        <PageHeader title parent about=move || format!("on {}", source.read_value().connection)>
+            {shelf
+                .is_none()
+                .then(|| view! { <ways_out::ParkAllButton connection=connection.clone() queue=queue.clone() /> })}
             <options::OptionsButton connection queue on_saved=read_again />
             <Button label="Read again" icon=Icon::REFRESH busy=opening.busy on_press=read_again />
         </PageHeader>

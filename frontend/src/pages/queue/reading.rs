@@ -3,7 +3,7 @@
 use dlqw_api::{Inspection, InspectionState};
 use leptos::prelude::*;
 
-use super::ask;
+use super::{ask, ways_out::ParkAllButton};
 use crate::{
     format::{messages, thousands},
     remote::Task,
@@ -35,7 +35,20 @@ pub fn Reading(inspection: Memo<Inspection>) -> impl IntoView {
         let tone = if partial { Tone::Warning } else { Tone::Info };
         notes.into_iter().map(|text| view! { <Notice tone text /> }).collect_view()
     };
-    (status, task.notice(), notes)
+    let overflowing =
+        Memo::new(move |_| inspection.with(|it| it.state == InspectionState::Partial && it.shelf.is_none()));
+    let way_to_see_all = move || {
+        let Inspection { connection, queue, .. } = overflowing.get().then(|| inspection.get_untracked())?;
+        Some(view! {
+            <Notice
+                tone=Tone::Info
+                text="Parking moves a queue of any size into the vault, where it no longer weighs on the broker."
+            >
+                <ParkAllButton connection queue />
+            </Notice>
+        })
+    };
+    (status, task.notice(), notes, way_to_see_all)
 }
 
 fn read_so_far(inspection: &Inspection) -> String {
@@ -55,15 +68,17 @@ fn activity(inspection: &Inspection) -> String {
 
 fn outcome(inspection: &Inspection) -> AnyView {
     let is_complete = inspection.state == InspectionState::Complete;
+    let source = if inspection.shelf.is_some() { "shelf" } else { "queue" };
     let (extent, read) = match inspection.state {
-        InspectionState::Complete => (badge(Tone::Good, "Whole queue"), messages(inspection.read)),
+        InspectionState::Complete => (badge(Tone::Good, format!("Whole {source}")), messages(inspection.read)),
         InspectionState::Failed => (badge(Tone::Bad, "Read failed"), read_so_far(inspection)),
         InspectionState::Cancelled => (badge(Tone::Warning, "Stopped early"), read_so_far(inspection)),
-        _ => (badge(Tone::Warning, "Part of the queue"), read_so_far(inspection)),
+        _ => (badge(Tone::Warning, format!("Part of the {source}")), read_so_far(inspection)),
     };
     let (title, text) = match inspection.read {
+        0 if inspection.shelf.is_some() => ("This shelf is empty", "The vault holds nothing here from this queue."),
         0 => ("This queue is empty", "It held no ready message when it was read."),
-        _ => ("All of these have been replayed", "Read the queue again to see what has arrived since."),
+        _ => ("All of these have left", "Read again to see what has arrived since."),
     };
     view! {
         <p class="extent">
@@ -73,7 +88,7 @@ fn outcome(inspection: &Inspection) -> AnyView {
                 {ago(inspection.started_at)}
                 " by "
                 {inspection.started_by.clone()}
-                {(inspection.departed > 0).then(|| format!("; {} replayed since", thousands(inspection.departed)))}
+                {(inspection.departed > 0).then(|| format!("; {} have left since", thousands(inspection.departed)))}
             </span>
         </p>
         {inspection.problem.clone().map(|problem| view! { <ProblemNotice problem /> })}
