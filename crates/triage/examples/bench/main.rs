@@ -10,7 +10,7 @@ use std::{
 };
 
 use backlog::Backlog;
-use dlqw_api::{GroupQuery, MessageQuery, Problem};
+use dlqw_api::{ExportFormat, GroupQuery, MessageQuery, Problem};
 use dlqw_domain::{selection::Selection, text::thousands};
 use dlqw_triage::{Intake, Snapshot};
 
@@ -29,11 +29,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let snapshot = fill(&mut backlog, count);
     browse(&snapshot)?;
     search(&snapshot)?;
+    report_peak_memory("Peak memory so far");
+    time("Export everything as JSON", None, || {
+        snapshot.export(&Selection::default(), ExportFormat::Json, &mut |_| true)
+    })?;
+    report_peak_memory("Peak memory after the export");
     regroup(&snapshot)?;
-    report("Memory, with remembered queries", &megabytes(snapshot.memory_bytes()), "500 MB");
-    if let Some(bytes) = peak_resident_bytes() {
-        report("Peak memory of this process", &megabytes(bytes), "500 MB");
-    }
+    report_peak_memory("Peak memory after the regroupings");
     time("Freeze everything for a plan", None, || snapshot.freeze(&Selection::default(), false))?;
     Ok(())
 }
@@ -117,6 +119,12 @@ fn report(name: &str, measured: &str, target: &str) {
 
 fn megabytes(bytes: u64) -> String {
     format!("{} MB", thousands(bytes / 1_000_000))
+}
+
+fn report_peak_memory(name: &str) {
+    if let Some(bytes) = peak_resident_bytes() {
+        report(name, &megabytes(bytes), "500 MB");
+    }
 }
 
 /// Only Linux tells.
