@@ -3,7 +3,7 @@
 #[path = "../tests/it/corpus/mod.rs"]
 mod corpus;
 
-use std::{collections::HashMap, hint::black_box, time::Instant};
+use std::{collections::HashMap, hint::black_box, sync::LazyLock, time::Instant};
 
 use dlqw_domain::message::Message;
 use dlqw_payload::{MaskedMessage, Reader};
@@ -29,7 +29,7 @@ fn main() {
 fn report(name: &str, messages: &[&Message]) {
     let mut bytes = 0;
     let mut rates = [0.0; ROUNDS].map(|_| {
-        let (start, mut reader) = (Instant::now(), Reader::new(&Default::default(), &Default::default()));
+        let (start, mut reader) = (processor_seconds(), Reader::new(&Default::default(), &Default::default()));
         let mut causes = HashMap::new();
         bytes = 0;
         for message in messages {
@@ -37,7 +37,7 @@ fn report(name: &str, messages: &[&Message]) {
             bytes += black_box(masked).searchable().len();
             *causes.entry(cause).or_insert(0) += 1;
         }
-        messages.len() as f64 / start.elapsed().as_secs_f64()
+        messages.len() as f64 / (processor_seconds() - start)
     });
     rates.sort_by(f64::total_cmp);
     println!(
@@ -45,4 +45,14 @@ fn report(name: &str, messages: &[&Message]) {
         rates[ROUNDS / 2],
         bytes / messages.len()
     );
+}
+
+/// This thread's time on a core, so that a busy machine does not count. Where Linux does not tell, the clock's.
+fn processor_seconds() -> f64 {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    // The kernel adds up the time when it schedules.
+    std::thread::yield_now();
+    let statistics = std::fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
+    let nanoseconds = statistics.split(' ').next().and_then(|field| field.parse::<f64>().ok());
+    nanoseconds.filter(|time| *time > 0.0).map_or_else(|| START.elapsed().as_secs_f64(), |time| time / 1e9)
 }
