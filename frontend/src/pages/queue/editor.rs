@@ -115,7 +115,7 @@ pub fn Editor(snapshot: Snapshot, selection: Signal<Selection>, fields: StoredVa
             </For>
             {suggestion_list("place", places)}
             <p class="hint">
-                "A place is $body.path or #header. 12 is a number and \"12\" is text. Masked values stay as they are unless you set them. The dry run shows what changes."
+                "A place is $body.path or #header; $ alone is the whole body. 12 is a number and \"12\" is text. Masked values stay as they are unless you set them. The dry run shows what changes."
             </p>
             <div class="actions">
                 <Button label="Add an edit" icon=Icon::PLUS on_press=add />
