@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 use dlqw_api::Plan;
 use dlqw_cli::is_at_rest;
 use dlqw_domain::plan::PlanState;
+use dlqw_lab::management::Management;
 use dlqw_lab::product::describe;
 use dlqw_lab::until;
 use tokio::time::{sleep, timeout};
@@ -80,6 +81,13 @@ pub async fn strike(
             wire.open();
             sleep(round.duration).await;
             node.rabbitmqctl(&["set_vm_memory_high_watermark", "0.6"]).await?;
+            // The product sizes its reads by these statistics, which lag.
+            let management = Management::new(&node.management_url(), &node.amqp_url())?;
+            let shows_headroom = async || {
+                let shown = management.get(&format!("nodes/{}", node.name)).await?;
+                Ok(shown["mem_alarm"] == false && shown["mem_limit"].as_u64() > shown["mem_used"].as_u64())
+            };
+            until("the statistics to show the alarm's end", PATIENCE, shows_headroom).await?;
         }
         Fault::LeaderKilled => {
             supervisor.service(node.service).kill().await;
