@@ -131,6 +131,8 @@ fn text_is_replaced_between_its_masked_values() {
     assert_eq!(edited("pay 17 with pin=1717 for 17", &[replace("17", "18")]).unwrap(), "pay 18 with pin=1717 for 18");
     let xml = "<order><total>17</total><password>17</password></order>";
     assert_eq!(edited(xml, &[replace("<total>17<", "<total>18<")]).unwrap(), xml.replacen("17", "18", 1));
+    let hidden_by_structure = r#"<setting value="17" name="token"/>"#;
+    assert!(edited(hidden_by_structure, &[replace("17", "18")]).unwrap_err().contains("told apart"));
     assert!(edited("pin=1111", &[replace("pin=", "411111111111")]).unwrap_err().contains("touches"));
 }
 
