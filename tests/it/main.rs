@@ -10,6 +10,7 @@ mod delivery;
 mod discovery;
 mod dry_run;
 mod edit;
+mod export;
 mod frameworks;
 mod leases;
 mod outages;
