@@ -91,6 +91,8 @@ CREATE TABLE plans (
     namespace text NOT NULL,
     queue text NOT NULL,
     owner text NOT NULL,
+    shelf text,
+    whole_queue boolean NOT NULL,
     parent text REFERENCES plans,
     count bigint NOT NULL,
     sealed bytea NOT NULL,
@@ -101,6 +103,7 @@ CREATE TABLE plans (
     -- What changes as the plan moves through its states.
     course jsonb NOT NULL,
     targets text[] NOT NULL,
+    sealed_previews bytea,
     waiting_for text,
     term bigint NOT NULL DEFAULT 0,
     -- When the approval or the worker's lease runs out.
@@ -170,3 +173,49 @@ $$;
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON audit
     FOR EACH STATEMENT EXECUTE FUNCTION refuse_audit_change();
 ALTER TABLE audit ENABLE ALWAYS TRIGGER append_only;
+
+-- Beside the two shelves that people see, a rule has `waiting` for its back-off, and `limbo` while a message is on its
+-- way in or out. `due_at` is when a discard is erased, or a retry is due.
+CREATE SEQUENCE vault_ids;
+CREATE TABLE vault (
+    id bigint PRIMARY KEY,
+    connection_id text NOT NULL,
+    queue text NOT NULL,
+    shelf text NOT NULL,
+    reason text NOT NULL,
+    -- It may also be in a queue.
+    uncertain boolean NOT NULL,
+    plan_id text,
+    item integer,
+    stored_at timestamptz NOT NULL DEFAULT now(),
+    due_at timestamptz,
+    sealed bytea NOT NULL
+) WITH (toast_tuple_target = 8160);
+ALTER TABLE vault ALTER sealed SET STORAGE EXTERNAL;
+CREATE INDEX ON vault (connection_id, queue, shelf, id);
+CREATE INDEX ON vault (shelf, due_at) WHERE shelf <> 'parked';
+
+CREATE TABLE rules (
+    id text PRIMARY KEY,
+    connection_id text NOT NULL REFERENCES connections,
+    queue text NOT NULL,
+    owner text NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    sealed bytea NOT NULL,
+    paused boolean NOT NULL DEFAULT false,
+    retried bigint NOT NULL DEFAULT 0,
+    parked bigint NOT NULL DEFAULT 0,
+    obstacle text,
+    -- A worker's lease ends here, and the next round may begin.
+    next_round_at timestamptz NOT NULL DEFAULT now(),
+    term bigint NOT NULL DEFAULT 0,
+    UNIQUE (connection_id, queue)
+);
+
+CREATE TABLE rule_attempts (
+    rule_id text NOT NULL REFERENCES rules ON DELETE CASCADE,
+    id_hash bytea NOT NULL,
+    attempts integer NOT NULL,
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (rule_id, id_hash)
+);

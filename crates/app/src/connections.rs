@@ -135,6 +135,11 @@ impl App {
         if change.has_active_plan(&saved.id).await? {
             return Err(refused(format!("{name} has an active plan. Let it end, or cancel it.")));
         }
+        if change.has_vault_rows_or_rules(&saved.id).await? {
+            return Err(refused(format!(
+                "{name} has rules, or messages in the vault. Remove the rules, and restore or erase the messages."
+            )));
+        }
         change.remove_connection(&saved.id).await?;
         change.commit(actor.did(AuditAction::ConnectionDeleted).on_connection(name)).await?;
         self.brokers.lock().remove(name);

@@ -10,6 +10,7 @@ use dlqw_domain::{
 use crate::{App, Result, actor::SYSTEM, plans};
 
 const TICK: Duration = Duration::from_millis(500);
+const TICKS_PER_ERASURE: u64 = 10;
 const TICKS_PER_SWEEP: u64 = 120;
 
 impl App {
@@ -21,6 +22,9 @@ impl App {
                 while self.end_overdue_plan().await? {}
                 if tick % TICKS_PER_SWEEP == 0 {
                     self.store.sweep().await?;
+                }
+                if tick % TICKS_PER_ERASURE == 0 {
+                    while self.erase_old_discards().await? {}
                 }
                 Result::Ok(())
             };

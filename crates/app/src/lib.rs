@@ -11,9 +11,12 @@ mod plans;
 pub mod process;
 mod queues;
 mod reading;
+mod rules;
 mod run;
+mod vault;
 
 pub use actor::Actor;
+pub use inspections::ExportStream;
 
 use std::sync::Arc;
 

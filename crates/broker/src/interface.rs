@@ -38,10 +38,23 @@ pub trait Broker: Send + Sync {
     async fn has_queue(&self, queue: &str) -> Result<bool>;
     /// Refuses a queue that a look could harm. The caller holds the queue's lease.
     async fn read(&self, queue: &str) -> Result<Arc<dyn Reader>>;
+    /// Ready messages, without reading any. `None` if there is no such queue.
+    async fn depth(&self, queue: &str) -> Result<Option<u64>>;
     /// Sends nothing. With `to_send` false it also leaves nothing behind on the broker.
-    async fn sender(&self, source: &str, targets: &[String], to_send: bool) -> Result<Box<dyn Sender>>;
+    async fn sender(&self, source: &str, targets: &[String], way: Way, to_send: bool) -> Result<Box<dyn Sender>>;
     /// Looks out for replayed messages that fail again, without touching the source.
     async fn watch(&self, source: &str, targets: &[String]) -> Result<Box<dyn Watch>>;
+}
+
+/// How a sender sends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Way {
+    /// To consumers, through exactly one queue.
+    Replay,
+    /// Into a dead-letter queue, where a later read finds each message as it was.
+    PutBack,
+    /// The targets are exchanges, which route as they are set up to.
+    ToExchange,
 }
 
 /// Which broker a connection leads to, whatever its name and address.
@@ -81,8 +94,8 @@ pub struct QueueLimits {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Receipt {
-    pub(crate) batch: u32,
-    pub(crate) tag: u64,
+    pub batch: u32,
+    pub tag: u64,
 }
 
 pub struct Delivery {
@@ -162,6 +175,8 @@ pub struct Outgoing {
     pub message: Message,
     /// An index into the sender's targets.
     pub target: usize,
+    /// Its number in its plan.
+    pub number: u32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

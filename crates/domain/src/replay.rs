@@ -30,7 +30,7 @@ pub fn attempts(message: &Message) -> u32 {
     number.clamp(0, i32::MAX.into()) as u32
 }
 
-pub fn mark(message: &mut Message, plan: &PlanId, item: u32) {
+pub fn mark(message: &mut Message, plan: &impl std::fmt::Display, item: u32) {
     let attempt = i64::from(attempts(message)) + 1;
     let headers = &mut message.properties.headers;
     headers.set(REPLAY_ID_HEADER, Value::text(format!("{plan}.{item}")));

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use dlqw_domain::{
-    id::PlanId,
     mask::syntax::quoted,
     message::{Message, Value},
     replay::{self, ATTEMPTS_HEADER, REPLAY_ID_HEADER, ReplayId},
@@ -50,7 +49,7 @@ pub fn prepare(message: Message) -> Prepared {
 }
 
 /// Adds our two headers to a prepared message, and copies them to the body where its framework would lose them.
-pub fn mark(message: &mut Message, plan: &PlanId, item: u32) {
+pub fn mark(message: &mut Message, plan: &impl std::fmt::Display, item: u32) {
     replay::mark(message, plan, item);
     if let Some(path) = Opened::new(message).conventions.lasting_object() {
         let (id, attempts) = (quoted(&format!("{plan}.{item}")), replay::attempts(message).to_string());

@@ -86,6 +86,8 @@ impl Ledger {
 pub struct Batch {
     pub id: i64,
     pub plan: PlanId,
+    /// Its plan does not know which messages it takes.
+    pub is_by_count: bool,
     /// `None` while it is on its way.
     pub sent: Option<Vec<u32>>,
 }
@@ -161,21 +163,22 @@ impl Store {
 
     /// Those of all plans on the queue, oldest first.
     pub async fn batches_after(&self, namespace: &str, queue: &str, after: i64) -> Result<Vec<Batch>> {
-        let sql = "SELECT plan_batches.id, plan_id, items, results FROM plan_batches JOIN plans ON plans.id = plan_id
+        let sql = "SELECT plan_batches.id, plan_id, whole_queue, items, results
+                   FROM plan_batches JOIN plans ON plans.id = plan_id
                    WHERE namespace = $1 AND queue = $2 AND plan_batches.id > $3 ORDER BY 1";
         let rows = sqlx::query_as(sql).bind(namespace).bind(queue).bind(after).fetch_all(&self.pool).timed().await?;
-        let batch = |(id, plan, items, bytes): (i64, String, Vec<i32>, Option<Vec<u8>>)| {
+        let batch = |(id, plan, is_by_count, items, bytes): (i64, String, bool, Vec<i32>, Option<Vec<u8>>)| {
             let is_settled = bytes.is_some();
             let sent =
                 results(items, bytes).filter(|(_, result)| *result == ItemResult::SENT).map(|(number, _)| number);
-            Ok(Batch { id, plan: parse(&plan)?, sent: is_settled.then(|| sent.collect()) })
+            Ok(Batch { id, plan: parse(&plan)?, is_by_count, sent: is_settled.then(|| sent.collect()) })
         };
         rows.into_iter().map(batch).collect()
     }
 }
 
 impl Change {
-    /// Makes whatever a locked plan still has on its way uncertain.
+    /// Makes whatever a locked plan still has on its way uncertain, and marks the vault's copies of all that is.
     pub async fn abandon_open_batches(&mut self, plan: &mut StoredPlan) -> Result<()> {
         let sql = "WITH open AS (
                      UPDATE plan_batches SET results = decode(repeat($2, cardinality(items)), 'hex')
@@ -185,6 +188,18 @@ impl Change {
         let query = sqlx::query_scalar::<_, i64>(sql).bind(plan.id().as_str());
         let query = query.bind(format!("{:02x}", ItemResult::UNCERTAIN.0));
         plan.tally.uncertain = query.fetch_one(&mut *self.tx).timed().await? as u64;
+        if plan.tally.uncertain > 0 {
+            let sql = "UPDATE vault SET uncertain = true WHERE connection_id = $2 AND queue = $3 AND plan_id = $1 AND item IN (
+                         SELECT number FROM plan_batches, unnest(items) WITH ORDINALITY AS listed(number, place)
+                         WHERE plan_id = $1 AND get_byte(results, place::integer - 1) = $4)";
+            let query = sqlx::query(sql).bind(plan.id().as_str()).bind(plan.frozen.connection_id.as_str());
+            query
+                .bind(&plan.frozen.queue)
+                .bind(i32::from(ItemResult::UNCERTAIN.0))
+                .execute(&mut *self.tx)
+                .timed()
+                .await?;
+        }
         Ok(())
     }
 }

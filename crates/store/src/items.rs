@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use dlqw_domain::{id::PlanId, plan::Item};
 
-use crate::{Change, Error, Result, Store, error::Timed};
+use crate::{Change, Error, Frozen, Result, Store, error::Timed};
 
 const CHUNK: usize = 1000;
 /// Keeps each statement short, however large the plan.
@@ -38,9 +38,11 @@ impl Store {
         if chunks.len() == numbers.len() { Ok(chunks) } else { Err(Error::Damaged("plan")) }
     }
 
-    pub async fn all_items(&self, plan: &PlanId, count: u64) -> Result<Vec<Item>> {
+    /// None for a plan that is frozen by count.
+    pub async fn all_items(&self, plan: &Frozen) -> Result<Vec<Item>> {
+        let count = if plan.manifest.whole_queue { 0 } else { plan.count };
         let numbers: Vec<_> = (0..count.div_ceil(CHUNK as u64) as i32).collect();
-        Ok(self.chunks(plan, &numbers).await?.into_iter().flatten().collect())
+        Ok(self.chunks(&plan.id, &numbers).await?.into_iter().flatten().collect())
     }
 
     pub async fn items(&self, plan: &PlanId, numbers: &[u32]) -> Result<Vec<Item>> {

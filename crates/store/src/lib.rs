@@ -10,7 +10,9 @@ mod items;
 mod keys;
 mod plans;
 mod queue_leases;
+mod rules;
 mod sessions;
+mod vault;
 
 pub use accounts::Account;
 pub use batches::{Batch, ItemResult, Ledger};
@@ -20,7 +22,9 @@ pub use items::digest_items;
 pub use keys::{MasterKey, random};
 pub use plans::{Control, Course, Frozen, Lease, StoredPlan};
 pub use queue_leases::{Claim, QueueKey, QueueReader, Turn, Waiter};
+pub use rules::StoredRule;
 pub use sqlx::postgres::PgConnectOptions as DatabaseUrl;
+pub use vault::{Berth, Deposit, VaultKey, VaultRow};
 
 use std::{sync::Arc, time::Duration};
 
@@ -73,7 +77,8 @@ impl Store {
                    DELETE FROM tokens WHERE expires_at < now();
                    DELETE FROM workers WHERE expires_at < now();
                    DELETE FROM sign_in_attempts WHERE at < now() - interval '1 minute'";
-        self.pool.execute(sql).timed().await.map(drop)
+        self.pool.execute(sql).timed().await?;
+        self.sweep_rules().await
     }
 }
 

@@ -6,7 +6,9 @@ use dlqw_api::{Approval, PlanQuery};
 use dlqw_domain::{
     DateTime,
     id::{ConnectionId, PlanId},
+    patch::EditPreview,
     plan::{Action, Canary, DryRun, Manifest, PlanState, Rate, Settings, Tally},
+    vault::{NO_QUEUE, Shelf},
 };
 use serde::{Deserialize, Serialize};
 use sqlx::{Row, postgres::PgRow, types::Json};
@@ -28,6 +30,7 @@ pub struct Frozen {
     pub namespace: String,
     pub queue: String,
     pub owner: String,
+    pub shelf: Option<Shelf>,
     pub parent: Option<PlanId>,
     pub count: u64,
     pub manifest: Manifest,
@@ -47,6 +50,9 @@ pub struct Course {
     /// Of everything that the latest dry run, and so the approval, holds for.
     pub digest: Option<String>,
     pub approval: Option<Approval>,
+    /// They show messages, so they are kept encrypted, in a column of their own.
+    #[serde(skip)]
+    pub edit_previews: Vec<EditPreview>,
     pub canary: Option<Canary>,
     pub reason: Option<String>,
     pub stopping: Option<PlanState>,
@@ -69,8 +75,17 @@ impl StoredPlan {
         &self.frozen.id
     }
 
+    /// Where all its messages go, unless each goes to its origin.
+    pub fn chosen_target(&self) -> Option<&str> {
+        match self.frozen.action {
+            Action::Replay => self.course.settings.target.as_deref(),
+            Action::Restore => Some(&self.frozen.queue),
+            Action::Discard | Action::Park | Action::Erase => Some(NO_QUEUE),
+        }
+    }
+
     pub fn targets(&self) -> Vec<String> {
-        let targets = self.frozen.manifest.targets(self.course.settings.target.as_deref());
+        let targets = self.frozen.manifest.targets(self.chosen_target());
         targets.into_iter().map(|target| target.queue).collect()
     }
 }
@@ -101,6 +116,7 @@ fn read(row: PgRow, keys: &Keys) -> Result<StoredPlan> {
         namespace: text("namespace")?,
         queue: text("queue")?,
         owner: text("owner")?,
+        shelf: row.try_get::<Option<&str>, _>("shelf")?.map(parse).transpose()?,
         parent: row.try_get::<Option<&str>, _>("parent")?.map(parse).transpose()?,
         count: number("count")?,
         manifest: keys.data.open_json(&format!("plan {id}"), row.try_get("sealed")?)?,
@@ -115,7 +131,10 @@ fn read(row: PgRow, keys: &Keys) -> Result<StoredPlan> {
         uncertain: number("uncertain")?,
         failed_again: number("failed_again")?,
     };
-    let (state, Json(course)) = (parse(&text("state")?)?, row.try_get("course")?);
+    let (state, Json::<Course>(mut course)) = (parse(&text("state")?)?, row.try_get("course")?);
+    if let Some(sealed) = row.try_get("sealed_previews")? {
+        course.edit_previews = keys.data.open_json(&format!("previews {}", frozen.id), sealed)?;
+    }
     Ok(StoredPlan {
         frozen,
         state,
@@ -153,10 +172,17 @@ impl Store {
         self.read_plans(query.bind(i64::from(limit))).await
     }
 
-    /// The plans on this queue that are active, or have uncertain messages.
+    /// The others of [`Self::plans_on`] its queue.
     pub async fn neighbours(&self, plan: &Frozen) -> Result<Vec<StoredPlan>> {
-        let sql = "SELECT * FROM plans WHERE namespace = $1 AND queue = $2 AND id <> $3 AND (state = ANY($4) OR uncertain > 0)";
-        let query = sqlx::query(sql).bind(&plan.namespace).bind(&plan.queue).bind(plan.id.as_str());
+        let mut plans = self.plans_on(&plan.namespace, &plan.queue).await?;
+        plans.retain(|other| *other.id() != plan.id);
+        Ok(plans)
+    }
+
+    /// The plans on this queue that are active, or have uncertain messages.
+    pub async fn plans_on(&self, namespace: &str, queue: &str) -> Result<Vec<StoredPlan>> {
+        let sql = "SELECT * FROM plans WHERE namespace = $1 AND queue = $2 AND (state = ANY($3) OR uncertain > 0)";
+        let query = sqlx::query(sql).bind(namespace).bind(queue);
         self.read_plans(query.bind(active_states())).await
     }
 
@@ -234,8 +260,8 @@ impl Change {
 
     pub async fn add_plan(&mut self, plan: &StoredPlan) -> Result<()> {
         let sql = "INSERT INTO plans (id, action, connection_id, connection, namespace, queue, owner, parent, count,
-                     sealed, items_digest, created_at, state, course, targets)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)";
+                     sealed, items_digest, created_at, state, course, targets, shelf, whole_queue)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)";
         let frozen = &plan.frozen;
         let query = sqlx::query(sql)
             .bind(frozen.id.as_str())
@@ -252,18 +278,23 @@ impl Change {
             .bind(frozen.created_at)
             .bind(plan.state.as_str())
             .bind(Json(&plan.course))
-            .bind(plan.targets());
+            .bind(plan.targets())
+            .bind(frozen.shelf.map(Shelf::as_str))
+            .bind(frozen.manifest.whole_queue);
         query.execute(&mut *self.tx).timed().await.map(drop)
     }
 
     /// Writes a locked plan's state, course and term. A plan that is no longer active frees its routes.
     pub async fn save_plan(&mut self, plan: &StoredPlan, expires_in: Option<Duration>) -> Result<()> {
         let sql = "WITH freed AS (DELETE FROM plan_routes WHERE plan_id = $1 AND NOT $8)
-                   UPDATE plans SET state = $2, course = $3, targets = $4, term = $5, waiting_for = $6,
+                   UPDATE plans SET state = $2, course = $3, targets = $4, term = $5, waiting_for = $6, sealed_previews = $9,
                      expires_at = coalesce(now() + make_interval(secs => $7), expires_at) WHERE id = $1";
         let query = sqlx::query(sql).bind(plan.id().as_str()).bind(plan.state.as_str()).bind(Json(&plan.course));
         let query = query.bind(plan.targets()).bind(plan.term).bind(&plan.waiting_for);
         let query = query.bind(expires_in.map(|duration| duration.as_secs_f64())).bind(plan.state.is_active());
+        let previews = Some(&plan.course.edit_previews).filter(|previews| !previews.is_empty());
+        let query =
+            query.bind(previews.map(|previews| self.keys.data.seal_json(&format!("previews {}", plan.id()), previews)));
         query.execute(&mut *self.tx).timed().await.map(drop)
     }
 

@@ -1,29 +1,44 @@
 //! Inspections: one read of a queue into a masked snapshot, and the questions asked of it.
 
+mod export;
 mod notes;
 mod read;
 mod registry;
 mod reveal;
 
+pub use export::ExportStream;
 pub(crate) use registry::{Entry, Registry};
 
 use std::{collections::HashMap, sync::Arc};
 
-use dlqw_api::{Inspection, InspectionState, MessageView, NewInspection, Problem, ProblemKind};
-use dlqw_domain::{audit::AuditAction, id::InspectionId};
+use dlqw_api::{Inspection, InspectionState, MessageView, NewInspection, NewVaultInspection, Problem, ProblemKind};
+use dlqw_domain::{audit::AuditAction, id::InspectionId, vault::Shelf};
 use dlqw_triage::Snapshot;
 
 use crate::{Actor, App, Result, compute, not_found, queues::check_queue_name, reading::Place};
 
 impl App {
     pub async fn open_inspection(&self, actor: &Actor, request: NewInspection) -> Result<Inspection> {
+        self.inspect(actor, request, None).await
+    }
+
+    pub async fn open_vault_inspection(&self, actor: &Actor, request: NewVaultInspection) -> Result<Inspection> {
+        let NewVaultInspection { connection, queue, shelf } = request;
+        self.inspect(actor, NewInspection { connection, queue, reuse: false }, Some(shelf)).await
+    }
+
+    async fn inspect(&self, actor: &Actor, request: NewInspection, shelf: Option<Shelf>) -> Result<Inspection> {
         check_queue_name("queue", &request.queue)?;
         let connection = self.connect(&request.connection).await?;
         let (rules, mask_revision) = self.store.mask_rules().await?;
         let options = self.store.queue_options(&connection.id, &request.queue).await?;
-        let place = Place { connection, queue: request.queue };
+        let place = Place { connection, queue: request.queue, shelf };
         let fresh = Entry::new(place, &actor.name, (mask_revision, options), self.shutdown.child_token());
 
+        if let Some(latest) = self.inspections.latest_like(&fresh).filter(|_| request.reuse) {
+            // One that turns out to be stale removes itself.
+            _ = self.drop_departed(&latest).await;
+        }
         let (app, event) = (self.clone(), actor.did(AuditAction::InspectionOpened));
         // Detached, since others may join the entry as soon as it is in the registry.
         let opening = self.detached(async move {
@@ -36,14 +51,11 @@ impl App {
             }
             audited.map(|()| entry)
         });
-        let entry = opening.await?;
-        self.drop_departed(&entry).await?;
-        Ok(entry.view())
+        Ok(self.current_inspection(&opening.await?.view().id).await?.view())
     }
 
     /// The entry, with what has since left its queue taken out.
     pub(crate) async fn current_inspection(&self, id: &InspectionId) -> Result<Arc<Entry>> {
-        let gone = |why: &str| Problem::new(ProblemKind::Gone, format!("{why} Inspect the queue again."));
         let entry =
             self.inspections.get(id).ok_or_else(|| gone("This inspection has expired, or is on another server."))?;
         if self.store.mask_rules().await?.1 != entry.mask_revision {
@@ -59,6 +71,10 @@ impl App {
         let Some((namespace, seen_batch)) = mark.as_mut() else { return Ok(()) };
         let (mut by_plan, mut latest) = (HashMap::<_, Vec<_>>::new(), *seen_batch);
         for batch in self.store.batches_after(namespace, &entry.place.queue, *seen_batch).await? {
+            if batch.is_by_count {
+                self.inspections.remove(&entry.view().id);
+                return Err(gone("The queue's messages have been parked since."));
+            }
             let Some(sent) = batch.sent else { break };
             by_plan.entry(batch.plan).or_default().extend(sent);
             latest = batch.id;
@@ -102,6 +118,10 @@ impl App {
         self.ask_snapshot(actor, id, move |snapshot| snapshot.message(position).ok_or_else(|| no_message(position)))
             .await
     }
+}
+
+fn gone(why: &str) -> Problem {
+    Problem::new(ProblemKind::Gone, format!("{why} Inspect the queue again."))
 }
 
 fn no_message(position: u32) -> Problem {

@@ -53,8 +53,7 @@ pub async fn read(app: App, entry: Arc<Entry>, rules: MaskRules) {
 }
 
 async fn read_queue(app: App, entry: Arc<Entry>, rules: MaskRules) -> Result<Report> {
-    let actor = entry.view().started_by;
-    let purpose = Purpose { holder: format!("an inspection by {actor}"), actor, is_person: true, plan: None };
+    let purpose = Purpose::of_person("an inspection", &entry.view().started_by);
     let on_wait = |holder: Option<String>| {
         let mut status = entry.status.lock();
         status.state = if holder.is_some() { InspectionState::Waiting } else { InspectionState::Reading };

@@ -37,7 +37,7 @@ impl Entry {
             id: InspectionId::from_random(random()),
             connection: place.connection.settings.name.clone(),
             queue: place.queue.clone(),
-            shelf: None,
+            shelf: place.shelf,
             state: InspectionState::Reading,
             started_by: by.into(),
             started_at: chrono::Utc::now(),
@@ -59,7 +59,7 @@ impl Entry {
 
     pub fn event(&self, event: AuditEvent) -> AuditEvent {
         let status = self.status.lock();
-        event.on_queue(&status.connection, &status.queue).with("inspection", &status.id)
+        event.on_queue(&status.connection, &status.queue).with("inspection", &status.id).with("shelf", status.shelf)
     }
 
     pub fn end(&self, state: InspectionState, notes: Vec<String>, problem: Option<Problem>) {
@@ -75,6 +75,7 @@ impl Entry {
     fn can_stand_for(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.place.connection, &other.place.connection);
         (&ours.id, &ours.settings, &self.place.queue) == (&theirs.id, &theirs.settings, &other.place.queue)
+            && self.place.shelf == other.place.shelf
             && (self.mask_revision, &self.options) == (other.mask_revision, &other.options)
             && !self.cancel.is_cancelled()
             && self.state() != InspectionState::Failed
@@ -84,14 +85,24 @@ impl Entry {
 #[derive(Default)]
 pub(crate) struct Registry(Mutex<HashMap<InspectionId, Arc<Entry>>>);
 
+fn latest_like(entries: &HashMap<InspectionId, Arc<Entry>>, fresh: &Entry) -> Option<Arc<Entry>> {
+    entries
+        .values()
+        .filter(|entry| entry.can_stand_for(fresh))
+        .max_by_key(|entry| entry.status.lock().started_at)
+        .cloned()
+}
+
 impl Registry {
+    pub fn latest_like(&self, fresh: &Entry) -> Option<Arc<Entry>> {
+        latest_like(&self.0.lock(), fresh)
+    }
     /// Gives the entry to use, and whether it is the fresh one.
     pub fn admit(&self, fresh: Entry, reuse: bool) -> Result<(Arc<Entry>, bool)> {
         let mut entries = self.0.lock();
-        let alike = entries.values().filter(|entry| reuse && entry.can_stand_for(&fresh));
-        if let Some(latest) = alike.max_by_key(|entry| entry.status.lock().started_at) {
+        if let Some(latest) = latest_like(&entries, &fresh).filter(|_| reuse) {
             *latest.used_at.lock() = Instant::now();
-            return Ok((latest.clone(), false));
+            return Ok((latest, false));
         }
         if entries.values().filter(|entry| !entry.state().is_over()).count() >= MOST_UNFINISHED {
             let why = format!("{MOST_UNFINISHED} inspections are under way. Try again when some have ended.");

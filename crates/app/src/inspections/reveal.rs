@@ -21,7 +21,7 @@ impl App {
         let entry = self.current_inspection(id).await?;
         let hash = entry.snapshot.hash_at(position).ok_or_else(|| super::no_message(position))?;
         let connection = self.connect(&entry.place.connection.settings.name).await?;
-        let place = Place { connection, queue: entry.place.queue.clone() };
+        let place = Place { connection, ..entry.place.clone() };
         let message = self.detached(self.clone().find(place, actor.name.clone(), hash)).await?;
         self.store.audit(entry.event(actor.did(AuditAction::MessageRevealed)).with("position", position)).await?;
 
@@ -36,7 +36,7 @@ impl App {
     }
 
     async fn find(self, place: Place, actor: String, hash: MessageHash) -> Result<Message> {
-        let purpose = Purpose { holder: format!("a reveal by {actor}"), actor, is_person: true, plan: None };
+        let purpose = Purpose::of_person("a reveal", &actor);
         let look = Look::open(&self, &place, purpose, &|_| ()).await?;
         let (key, mut found) = (self.store.message_hash_key(), None);
         let scanned = look.scan(|deliveries| {

@@ -5,7 +5,7 @@ use dlqw_domain::{
     audit::AuditAction,
     id::PlanId,
     message::MessageHash,
-    plan::{Item, Outcome, Step},
+    plan::{Action, Item, Outcome, Step},
     role::Role,
     text::counted,
 };
@@ -26,6 +26,9 @@ impl App {
         // Comparing messages takes time and other connections, so it is done before the locks and confirmed under them.
         let seen = self.stored_plan(id).await?;
         super::state_after(&seen, Step::Approve)?;
+        if seen.frozen.action == Action::Erase {
+            actor.require(Role::Admin)?;
+        }
         if request.count != seen.frozen.count {
             return Err(Problem::invalid("count", format!("The plan has {}.", counted(seen.frozen.count, "message"))));
         }
@@ -75,8 +78,15 @@ impl App {
         let mut rivals = self.store.neighbours(&plan.frozen).await?;
         rivals.retain(|rival| rival.state.is_active());
         if !rivals.is_empty() {
-            let items = self.store.all_items(plan.id(), plan.frozen.count).await?;
+            let items = self.store.all_items(&plan.frozen).await?;
             for rival in &rivals {
+                if plan.frozen.manifest.whole_queue || rival.frozen.manifest.whole_queue {
+                    let why = "Parking a whole queue excludes any other plan on it";
+                    return Err(refused(format!(
+                        "{why}, and the plan {} is active. Let it end, or cancel it.",
+                        rival.id()
+                    )));
+                }
                 let shared = self.count_shared(&items, rival, &[Outcome::NotAttempted, Outcome::Sending]).await?;
                 if shared > 0 {
                     let (rival, shared) = (rival.id(), counted(shared, "message"));
@@ -91,6 +101,9 @@ impl App {
 
     /// How many of the items the other plan also has, with one of these outcomes.
     pub(super) async fn count_shared(&self, items: &[Item], other: &StoredPlan, outcomes: &[Outcome]) -> Result<u64> {
+        if other.frozen.manifest.whole_queue {
+            return Ok(0);
+        }
         let ledger = self.store.ledger(&other.frozen).await?;
         let numbers: Vec<_> = ledger.numbers(|outcome| outcomes.contains(&outcome)).collect();
         let theirs = self.store.items(other.id(), &numbers).await?;

@@ -6,7 +6,7 @@ use dlqw_api::{Plan, ProblemKind};
 use dlqw_domain::{
     audit::AuditAction,
     id::{DryRunId, PlanId},
-    message::MessageHash,
+    patch::EditPreview,
     plan::{DryRun, Finding, Item, Outcome, Severity, Step},
     role::Role,
 };
@@ -27,16 +27,17 @@ use crate::{
 
 /// A cautious figure for a run at full speed.
 const FULL_SPEED: u64 = 10_000;
+const MOST_PREVIEWS: usize = 20;
 
 impl App {
     pub async fn dry_run(&self, actor: &Actor, id: &PlanId) -> Result<Plan> {
         actor.require(Role::Operator)?;
         let seen = self.stored_plan(id).await?;
         state_after(&seen, Step::PassDryRun)?;
-        let place = Place { connection: self.connection_of(&seen).await?, queue: seen.frozen.queue.clone() };
+        let place = Place::of_plan(self.connection_of(&seen).await?, &seen.frozen);
         let (app, actor) = (self.clone(), actor.clone());
         self.detached(async move {
-            let dry_run = app.rehearse(&actor, &seen, &place).await?;
+            let (dry_run, edit_previews) = app.rehearse(&actor, &seen, &place).await?;
             let (mut change, mut plan) = app.lock_plan(&actor, seen.id()).await?;
             advance(&mut plan, if dry_run.is_blocked() { Step::FailDryRun } else { Step::PassDryRun }, None)?;
             if plan.course.settings != seen.course.settings {
@@ -51,6 +52,7 @@ impl App {
             let rehearsed = rehearsed.with("warnings", codes(Severity::Warning));
             (plan.course.digest, plan.course.dry_run) =
                 (Some(digest(&plan, &place.connection.settings)), Some(dry_run));
+            plan.course.edit_previews = edit_previews;
             change.save_plan(&plan, None).await?;
             change.commit(rehearsed).await?;
             app.view(plan).await
@@ -58,11 +60,11 @@ impl App {
         .await
     }
 
-    async fn rehearse(&self, actor: &Actor, plan: &StoredPlan, place: &Place) -> Result<DryRun> {
-        let items = self.store.all_items(plan.id(), plan.frozen.count).await?;
-        let outfitter = Outfitter::open(plan, place, false).await?;
+    async fn rehearse(&self, actor: &Actor, plan: &StoredPlan, place: &Place) -> Result<(DryRun, Vec<EditPreview>)> {
+        let items = self.store.all_items(&plan.frozen).await?;
+        let outfitter = Outfitter::open(self, plan, place, None).await?;
         let settings = &plan.course.settings;
-        let all: Vec<_> = (1..=items.len() as u32).collect();
+        let all: Vec<_> = (1..=plan.frozen.count as u32).collect();
         let mut findings = findings::of_targets(&outfitter, &items, &all, settings);
 
         let sighting = match self.sight(actor, plan, place, &outfitter, &items).await {
@@ -81,17 +83,19 @@ impl App {
         }
         findings.extend(findings::of_sighting(&sighting, &outfitter, plan));
         findings.extend(findings::of_items(&items, uncertain.min(plan.frozen.count), plan));
+        findings.extend(findings::of_fate(plan, self.config.discard_days));
         findings.sort_by_key(|finding| finding.severity);
 
         let per_second = settings.rate.0.map_or(FULL_SPEED, |rate| FULL_SPEED.min(rate.get().into()));
-        Ok(DryRun {
+        let dry_run = DryRun {
             id: DryRunId::from_random(random()),
             at: chrono::Utc::now(),
             by: actor.name.clone(),
             found: sighting.found,
             estimated_seconds: sighting.found.div_ceil(per_second) + sighting.passed_over / FULL_SPEED,
             findings,
-        })
+        };
+        Ok((dry_run, sighting.edit_previews))
     }
 
     async fn sight(
@@ -103,17 +107,34 @@ impl App {
         items: &[Item],
     ) -> Result<Sighting> {
         let look = self.open_for_dry_run(actor, plan, place).await?;
+        if plan.frozen.manifest.whole_queue {
+            let found = look.reader.facts().depth.min(plan.frozen.count);
+            return look.close(true).await.map(|_| Sighting { found, ..Default::default() });
+        }
         let mut wanted = Wanted::new(items, &Vec::from_iter(1..=items.len() as u32));
         let (key, mut sighting) = (self.store.message_hash_key(), Sighting::default());
         let scanned = look.scan(|deliveries| {
             for delivery in deliveries {
-                let Some(number) = wanted.take(MessageHash::of(&delivery.message, &key)) else {
+                let Some(number) = wanted.take(&delivery.message, &key) else {
                     sighting.passed_over += 1;
                     continue;
                 };
-                let outfit = outfitter.outfit(number, &items[number as usize - 1], delivery.message.clone());
+                let item = Item::at(items, number);
+                let outfit = outfitter.outfit(
+                    number,
+                    item,
+                    delivery.message.clone(),
+                    sighting.edit_previews.len() < MOST_PREVIEWS,
+                );
                 sighting.found += 1;
-                sighting.expiring += u64::from(outfit.outgoing.message.properties.expiration.is_some());
+                if let Some(why) = outfit.misfit {
+                    count(&mut sighting.misfits, [why]);
+                    continue;
+                }
+                let preview = |differences| EditPreview { number, message_id: item.message_id.clone(), differences };
+                sighting.edit_previews.extend(outfit.differences.map(preview));
+                sighting.expiring +=
+                    u64::from(outfitter.action.publishes() && outfit.outgoing.message.properties.expiration.is_some());
                 count(&mut sighting.changes, outfit.changes);
                 count(&mut sighting.unsendable, outfit.failure);
                 count(&mut sighting.no_way_back, (!outfit.has_way_back).then_some(outfit.outgoing.target));
@@ -129,8 +150,8 @@ impl App {
     async fn open_for_dry_run(&self, actor: &Actor, plan: &StoredPlan, place: &Place) -> Result<Look> {
         let (waiting, mut changes) = watch::channel(None::<String>);
         let opening = async move {
-            let holder = format!("a dry run of {} by {}", plan.id(), actor.name);
-            let purpose = Purpose { actor: actor.name.clone(), holder, is_person: true, plan: Some(plan.id().clone()) };
+            let purpose = Purpose::of_person(&format!("a dry run of {}", plan.id()), &actor.name);
+            let purpose = Purpose { plan: Some(plan.id().clone()), ..purpose };
             let on_wait = |holder| _ = waiting.send_if_modified(|shown| std::mem::replace(shown, holder) != *shown);
             Look::open(self, place, purpose, &on_wait).await.inspect_err(|_| on_wait(None))
         };

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use dlqw_broker::{Obstacle, Target};
 use dlqw_domain::{
     mask::MASKED,
+    patch::EditPreview,
     plan::{
-        Failure, Finding, FindingCode as Code, Item, LOOP_LIMIT, Manifest, Override, Settings,
+        Action, Failure, Finding, FindingCode as Code, Item, LOOP_LIMIT, Manifest, Override, Settings,
         Severity::{Blocker, Note, Warning},
     },
     text::{counted, duration, thousands},
@@ -25,6 +26,8 @@ pub struct Sighting {
     pub expiring: u64,
     pub changes: BTreeMap<&'static str, u64>,
     pub unsendable: BTreeMap<Failure, u64>,
+    pub misfits: BTreeMap<&'static str, u64>,
+    pub edit_previews: Vec<EditPreview>,
     /// By target.
     pub no_way_back: BTreeMap<usize, u64>,
 }
@@ -49,12 +52,13 @@ pub fn leaves(manifest: &Manifest) -> impl Iterator<Item = (u64, String)> {
 pub fn of_targets(outfitter: &Outfitter, items: &[Item], numbers: &[u32], settings: &Settings) -> Vec<Finding> {
     let targets = outfitter.sender.targets();
     let mut loads = vec![(0, 0); targets.len()];
-    for item in numbers.iter().map(|number| &items[*number as usize - 1]) {
+    for item in numbers.iter().map(|number| Item::at(items, *number)) {
         let (count, bytes) = &mut loads[outfitter.target_of(item)];
         (*count, *bytes) = (*count + 1, *bytes + u64::from(item.size));
     }
     let used = targets.iter().zip(loads).filter(|(_, (count, _))| *count > 0);
-    used.flat_map(|(target, (count, bytes))| of_target(target, count, bytes, settings)).collect()
+    let findings = used.flat_map(|(target, (count, bytes))| of_target(target, count, bytes, settings));
+    findings.filter(|finding| outfitter.action == Action::Replay || finding.code != Code::NoConsumers).collect()
 }
 
 fn of_target(target: &Target, count: u64, bytes: u64, settings: &Settings) -> Vec<Finding> {
@@ -67,7 +71,7 @@ fn of_target(target: &Target, count: u64, bytes: u64, settings: &Settings) -> Ve
             Obstacle::ReadOnly => finding(
                 Blocker,
                 Code::TargetNotWritable,
-                format!("The connection is read-only, so nothing can be sent to {queue}."),
+                "The connection is read-only, so its queues cannot be changed.".into(),
             )
             .fix("Ask an admin to allow the connection to write."),
             Obstacle::NotWritable(fix) => {
@@ -124,7 +128,7 @@ pub fn no_way_back(queue: &str, count: u64) -> Finding {
     let message =
         format!("{queue} would not dead-letter {} to any queue, so a second failure would lose them.", messages(count));
     Finding::new(Blocker, Code::NoWayBack, count, message)
-        .fix("Give the queue a dead-letter exchange that routes their keys, or ask an admin to override this.")
+        .fix("Give the queue a dead-letter exchange that routes their keys, keep a copy of each message, or ask an admin to override this.")
 }
 
 pub fn of_sighting(sighting: &Sighting, outfitter: &Outfitter, plan: &StoredPlan) -> Vec<Finding> {
@@ -158,6 +162,12 @@ pub fn of_sighting(sighting: &Sighting, outfitter: &Outfitter, plan: &StoredPlan
             Failure::StrayCopy => "Give the login configure, write and read permission on ^dlq-workbench\\.",
             _ => "Raise the broker's limit.",
         }));
+    }
+    for (why, count) in &sighting.misfits {
+        let message = format!("The patch does not fit {}, which will be left alone: {why}.", messages(*count));
+        findings.push(
+            Finding::new(Warning, Code::Misfit, *count, message).fix("Change the patch, or narrow the selection."),
+        );
     }
     for (change, count) in &sighting.changes {
         findings.push(Finding::new(Warning, Code::Changed, *count, format!("On {}, {change}.", messages(*count))));
@@ -234,5 +244,28 @@ pub fn of_items(items: &[Item], uncertain: u64, plan: &StoredPlan) -> Vec<Findin
     ];
     let left_out =
         leaves(&plan.frozen.manifest).map(|(count, sentence)| Finding::new(Note, Code::LeftOut, count, sentence));
-    all.into_iter().filter(|finding| finding.count > 0).chain(left_out).collect()
+    let applies = |finding: &Finding| plan.frozen.action == Action::Replay || finding.code == Code::UncertainBefore;
+    all.into_iter().filter(|finding| finding.count > 0 && applies(finding)).chain(left_out).collect()
+}
+
+/// What becomes of the messages, where that is more than being sent.
+pub fn of_fate(plan: &StoredPlan, discard_days: u32) -> Option<Finding> {
+    let (frozen, days) = (&plan.frozen, counted(discard_days.into(), "day"));
+    let (severity, message) = match (frozen.action, frozen.manifest.keeps_nothing && frozen.shelf.is_none()) {
+        (Action::Discard, true) => (Warning, "The vault is off, so this discard is final.".into()),
+        (Action::Erase, _) => (Warning, "The messages will be erased for good.".into()),
+        (Action::Discard, false) => (Note, format!("The messages can be restored for {days}, and are then erased.")),
+        (Action::Park, _) => (Note, "The messages stay in the vault until someone deals with them.".into()),
+        (Action::Restore, _) => {
+            (Note, format!("The messages go back to the tail of {}, and leave the vault.", frozen.queue))
+        }
+        (Action::Replay, true) if frozen.manifest.patch.is_some() => {
+            (Warning, "The vault is off, so no original is kept.".into())
+        }
+        (Action::Replay, _) if crate::run::keeps_originals(plan) => {
+            (Note, format!("The originals can be restored for {days}."))
+        }
+        (Action::Replay, _) => return None,
+    };
+    Some(Finding::new(severity, Code::Fate, frozen.count, message))
 }

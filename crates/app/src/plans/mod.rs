@@ -5,6 +5,7 @@ mod control;
 mod create;
 mod dry_run;
 pub(crate) mod findings;
+mod settings;
 mod view;
 
 use dlqw_api::Connection;
@@ -45,7 +46,10 @@ pub(crate) fn advance(plan: &mut StoredPlan, step: Step, reason: Option<String>)
     let (course, now) = (&mut plan.course, chrono::Utc::now());
     (course.reason, course.stopping, plan.waiting_for) = (reason, None, None);
     match step {
-        Step::Change | Step::Expire => (course.dry_run, course.digest, course.approval) = (None, None, None),
+        Step::Change | Step::Expire => {
+            (course.dry_run, course.digest, course.approval) = (None, None, None);
+            course.edit_previews.clear();
+        }
         Step::Start => course.started_at = course.started_at.or(Some(now)),
         _ if plan.state.is_final() => course.ended_at = Some(now),
         _ => {}
@@ -71,8 +75,14 @@ pub(crate) fn outcome_event(actor: &str, action: AuditAction, plan: &StoredPlan)
 /// Covers all that a dry run and an approval hold for. A new password for the same broker changes nothing.
 pub(crate) fn digest(plan: &StoredPlan, connection: &Connection) -> String {
     let frozen = &plan.frozen;
-    let parts =
-        (frozen.action, &frozen.queue, frozen.count, frozen.items_digest, &frozen.manifest, &plan.course.settings);
+    let parts = (
+        frozen.action,
+        (&frozen.queue, frozen.shelf),
+        frozen.count,
+        frozen.items_digest,
+        &frozen.manifest,
+        &plan.course.settings,
+    );
     blake3::hash(&serde_json::to_vec(&(parts, &frozen.connection_id, connection)).unwrap_or_default()).to_string()
 }
 

@@ -1,7 +1,11 @@
 //! Plans and their items, as the API shows them.
 
 use dlqw_api::{Connection, ItemPage, ItemQuery, Plan, PlanItem, PlanPage, PlanQuery, Status};
-use dlqw_domain::{id::PlanId, plan::PlanState};
+use dlqw_domain::{
+    id::PlanId,
+    patch::Patch,
+    plan::{Item, PlanState},
+};
 use dlqw_store::StoredPlan;
 
 use crate::{Actor, App, Result, page_size};
@@ -14,6 +18,8 @@ pub(super) fn needs_second_person(plan: &StoredPlan, connection: &Connection) ->
 
 fn view(plan: StoredPlan, status: &Status, connection: Option<&Connection>) -> Plan {
     let needs_second_person = connection.is_some_and(|connection| needs_second_person(&plan, connection));
+    let targets =
+        if plan.frozen.action.publishes() { plan.frozen.manifest.targets(plan.chosen_target()) } else { Vec::new() };
     let StoredPlan { frozen, state, course, tally, waiting_for, .. } = plan;
     let waiting_for = match (state, &status.all_paused_by) {
         (PlanState::Queued, Some(by)) => Some(format!("the end of the pause of all plans, by {by}")),
@@ -29,9 +35,9 @@ fn view(plan: StoredPlan, status: &Status, connection: Option<&Connection>) -> P
         action: frozen.action,
         connection: frozen.connection,
         queue: frozen.queue,
-        shelf: None,
-        edits: Vec::new(),
-        edit_previews: Vec::new(),
+        shelf: frozen.shelf,
+        edits: frozen.manifest.patch.as_ref().map(Patch::outline).unwrap_or_default(),
+        edit_previews: course.edit_previews,
         owner: frozen.owner,
         created_at: frozen.created_at,
         started_at: course.started_at,
@@ -39,7 +45,7 @@ fn view(plan: StoredPlan, status: &Status, connection: Option<&Connection>) -> P
         count: frozen.count,
         not_attempted: frozen.count.saturating_sub(tally.settled()),
         tally,
-        targets: frozen.manifest.targets(course.settings.target.as_deref()),
+        targets,
         leaves: super::findings::leaves(&frozen.manifest).map(|(_, sentence)| sentence).collect(),
         causes: frozen.manifest.causes,
         settings: course.settings,
@@ -80,15 +86,19 @@ impl App {
 
     pub async fn plan_items(&self, _: &Actor, id: &PlanId, query: ItemQuery) -> Result<ItemPage> {
         let size = page_size(query.limit, 50, 5000)?;
-        let StoredPlan { frozen, course, .. } = self.stored_plan(id).await?;
-        let ledger = self.store.ledger(&frozen).await?;
+        let plan = self.stored_plan(id).await?;
+        let (frozen, ledger) = (&plan.frozen, self.store.ledger(&plan.frozen).await?);
         let matching = || ledger.numbers(|outcome| query.outcome.is_none_or(|wanted| wanted == outcome));
         let numbers: Vec<_> = matching().skip(query.offset.unwrap_or(0) as usize).take(size as usize).collect();
-        let items = self.store.items(id, &numbers).await?.into_iter().zip(numbers).map(|(item, number)| PlanItem {
+        let items = match frozen.manifest.whole_queue {
+            true => vec![Item::at(&[], 0).clone(); numbers.len()],
+            false => self.store.items(id, &numbers).await?,
+        };
+        let items = items.into_iter().zip(numbers).map(|(item, number)| PlanItem {
             number,
             position: item.position,
             fingerprint: frozen.manifest.causes[item.cause as usize].fingerprint.clone(),
-            target: frozen.manifest.target_of(item.cause, course.settings.target.as_deref()).unwrap_or_default().into(),
+            target: frozen.manifest.target_of(item.cause, plan.chosen_target()).unwrap_or_default().into(),
             message_id: item.message_id,
             correlation_id: item.correlation_id,
             size: item.size,

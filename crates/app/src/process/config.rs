@@ -25,6 +25,8 @@ pub struct Config {
     pub canary: Duration,
     /// The longest that a plan holds a message.
     pub hold: Duration,
+    pub has_vault: bool,
+    pub discard_days: u32,
     pub read_budget: Option<u64>,
     pub snapshot_memory: u64,
     pub snapshot_lifetime: Duration,
@@ -84,6 +86,8 @@ impl Config {
             approval: seconds("DLQW_APPROVAL_SECONDS", 1, 3600)?,
             canary: seconds("DLQW_CANARY_SECONDS", 1, 30)?,
             hold: seconds("DLQW_HOLD_SECONDS", 1, 300)?,
+            has_vault: flag("DLQW_VAULT")?.unwrap_or(true),
+            discard_days: number("DLQW_DISCARD_DAYS", 1..=3650)?.unwrap_or(30) as u32,
             read_budget: megabytes("DLQW_READ_BUDGET_MB")?,
             snapshot_memory: megabytes("DLQW_SNAPSHOT_MEMORY_MB")?.unwrap_or(1 << 30),
             snapshot_lifetime: seconds("DLQW_SNAPSHOT_SECONDS", 1, 1800)?,

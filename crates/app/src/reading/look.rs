@@ -7,15 +7,21 @@ use std::{
 };
 
 use dlqw_api::{Problem, ProblemKind};
-use dlqw_broker::{Delivery, Reader, Receipt, SourceFacts};
+use dlqw_broker::{Delivery, Reader, Receipt, Site, SourceFacts};
 use dlqw_domain::{
     audit::{AuditAction, AuditEvent},
     id::PlanId,
+    vault::Shelf,
 };
-use dlqw_store::{Claim, QueueKey, Waiter, random};
+use dlqw_store::{Claim, Frozen, QueueKey, VaultKey, Waiter, random};
 
 use super::lease::QueueLease;
-use crate::{App, Result, connections::Connected, refused};
+use crate::{
+    App, Result,
+    connections::Connected,
+    refused,
+    vault::{Disposal, VaultReader},
+};
 
 /// For a login that may not read the broker's memory.
 const CAUTIOUS_BUDGET: u64 = 256 << 20;
@@ -30,6 +36,24 @@ const STATISTICS_AGE: Duration = Duration::from_secs(6);
 pub(crate) struct Place {
     pub connection: Connected,
     pub queue: String,
+    /// Set for what the vault holds from the queue.
+    pub shelf: Option<Shelf>,
+}
+
+impl Place {
+    pub fn of_plan(connection: Connected, plan: &Frozen) -> Self {
+        Self { connection, queue: plan.queue.clone(), shelf: plan.shelf }
+    }
+
+    pub fn vault_key(&self) -> VaultKey {
+        VaultKey { connection: self.connection.id.clone(), queue: self.queue.clone() }
+    }
+
+    pub async fn site(&self) -> Result<Site> {
+        let Some(shelf) = self.shelf else { return Ok(self.connection.broker.site().await?) };
+        let namespace = format!("vault {} {shelf}", self.connection.id);
+        Ok(Site { cluster: namespace.clone(), namespace, read_budget: None })
+    }
 }
 
 pub(crate) struct Purpose {
@@ -38,6 +62,21 @@ pub(crate) struct Purpose {
     pub holder: String,
     pub is_person: bool,
     pub plan: Option<PlanId>,
+    /// What removing a message from the vault means.
+    pub disposal: Disposal,
+}
+
+impl Purpose {
+    /// For someone who only looks, and waits at a screen.
+    pub fn of_person(what: &str, actor: &str) -> Self {
+        Self {
+            actor: actor.into(),
+            holder: format!("{what} by {actor}"),
+            is_person: true,
+            plan: None,
+            disposal: Disposal::Refuse,
+        }
+    }
 }
 
 pub(crate) enum Next {
@@ -73,8 +112,8 @@ impl Look {
         purpose: Purpose,
         on_wait: &(dyn Fn(Option<String>) + Sync),
     ) -> Result<Self> {
-        let Place { connection: Connected { broker, settings, .. }, queue } = place;
-        let site = broker.site().await?;
+        let Place { connection: Connected { broker, settings, .. }, queue, shelf } = place;
+        let site = place.site().await?;
         let budget = match (site.read_budget, app.config.read_budget) {
             (Some(safe), chosen) => safe.min(chosen.unwrap_or(safe)),
             (None, chosen) => chosen.unwrap_or(CAUTIOUS_BUDGET),
@@ -88,9 +127,12 @@ impl Look {
         };
         let lease = QueueLease::acquire(app, claim, on_wait).await?;
 
-        let mut reader = broker.read(queue).await?;
+        let mut reader = match shelf {
+            Some(shelf) => VaultReader::open(app, place.vault_key(), *shelf, purpose.disposal).await?,
+            None => broker.read(queue).await?,
+        };
         let mut stranded = 0;
-        if let Some((held, since)) = lease.abandoned {
+        if let Some((held, since)) = lease.abandoned.filter(|_| shelf.is_none()) {
             let began = Instant::now();
             lease.standing.lock().stranded = held;
             let may_be_held = |facts: &SourceFacts| {

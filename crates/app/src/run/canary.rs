@@ -13,7 +13,7 @@ use dlqw_domain::{
 use dlqw_store::{ItemResult, StoredPlan};
 
 use super::{Going, Stop, dispatch::Gate, plan_run::Run};
-use crate::{actor::SYSTEM, plans};
+use crate::{actor::SYSTEM, plans, reading::Place};
 
 /// Only the largest causes have a canary, or a plan with a cause for each message would be all canary.
 const MOST_CAUSES: usize = 100;
@@ -29,7 +29,7 @@ pub(crate) fn canary_picks(items: &[Item], pending: impl Iterator<Item = u32>, p
     let mut quotas = vec![0; causes.len()];
     ranked.into_iter().take(MOST_CAUSES).for_each(|cause| quotas[cause] = size);
     let (picks, rest): (Vec<_>, Vec<_>) = pending.partition(|number| {
-        let quota = &mut quotas[items[*number as usize - 1].cause as usize];
+        let quota = &mut quotas[Item::at(items, *number).cause as usize];
         quota.checked_sub(1).map(|left| *quota = left).is_some()
     });
     if rest.is_empty() { Vec::new() } else { picks }
@@ -151,7 +151,7 @@ impl Run {
 
     /// Where nothing can be watched, a grown queue is read to its end. False if that was out of reach.
     async fn read_tail(&self) -> Going<bool> {
-        let look = self.open_look().await?;
+        let look = self.open_look(&Place { shelf: None, ..self.place.clone() }).await?;
         let depth = look.reader.facts().depth;
         let has_grown = std::mem::replace(&mut self.progress.lock().expected_depth, depth) < depth;
         let mut returns = Vec::new();

@@ -146,7 +146,7 @@ impl<'a> Dispatcher<'a> {
 
         let may_lack_way_back = self.run.plan.course.settings.overrides.contains(&Override::NoWayBack);
         for (index, Found { outfit, .. }) in self.waiting.range_mut(..count).enumerate() {
-            let Outgoing { message, target } = &outfit.outgoing;
+            let Outgoing { message, target, .. } = &outfit.outgoing;
             let queue = &self.run.outfitter.sender.targets()[*target].queue;
             let admission = match &mut self.gate.rooms[*target] {
                 _ if outfit.failure.is_some() => continue,
@@ -207,8 +207,10 @@ impl<'a> Dispatcher<'a> {
         keeper.check()?;
         keeper.set_waiting(None);
         let (mut parts, mut outgoing) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let mut originals = Vec::new();
         for Found { number, receipt, outfit } in self.waiting.drain(..count) {
             parts.push((number, receipt, outfit.failure));
+            originals.extend(outfit.original.map(|original| (parts.len() - 1, original)));
             outgoing.extend(outfit.failure.is_none().then_some(outfit.outgoing));
         }
         let numbers: Vec<_> = parts.iter().map(|(number, ..)| *number).collect();
@@ -219,7 +221,13 @@ impl<'a> Dispatcher<'a> {
         }
         self.gate.pace.spend(outgoing.len());
         // If the settling side has just ended, the batch stays open and so becomes uncertain.
-        _ = self.flights.send(Flight { batch, parts, fates: outfitter.sender.send(&outgoing), _permit: permit });
+        _ = self.flights.send(Flight {
+            batch,
+            parts,
+            originals,
+            fates: outfitter.sender.send(&outgoing),
+            _permit: permit,
+        });
         Ok(())
     }
 }

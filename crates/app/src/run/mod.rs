@@ -13,7 +13,8 @@ mod worker;
 
 pub(crate) use canary::canary_picks;
 pub(crate) use keeper::trusted_until;
-pub(crate) use outfit::Outfitter;
+pub(crate) use outfit::{Outfitter, keeps_originals};
+pub(crate) use room::{Admission, Room};
 
 use dlqw_api::Problem;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use dlqw_broker::Receipt;
-use dlqw_domain::{message::MessageHash, text::counted};
+use dlqw_domain::text::counted;
 use dlqw_store::ItemResult;
 use tokio::sync::mpsc;
 
@@ -35,14 +35,14 @@ impl Run {
     /// Ends well when the items are settled, and also when it has let go of the queue for a while.
     pub async fn pass(&self, numbers: &[u32], gate: &mut Gate) -> Going {
         let mut wanted = Wanted::new(&self.items, numbers);
-        let look = self.open_look().await?;
+        let look = self.open_look(&self.place).await?;
         let sent_before = self.progress.lock().sent;
 
         let (found, to_send) = mpsc::channel(1);
         let (dispatcher, to_settle) = Dispatcher::new(self, &look, gate);
         let (scanned, dispatched, settled) =
             tokio::join!(self.scan(&look, &mut wanted, found), dispatcher.run(to_send), self.settle(&look, to_settle));
-        {
+        if self.place.shelf.is_none() {
             let mut progress = self.progress.lock();
             progress.expected_depth = look.reader.facts().depth.saturating_sub(progress.sent - sent_before);
         }
@@ -88,12 +88,12 @@ impl Run {
             };
             let (mut ours, mut others) = (Vec::new(), Vec::new());
             for dlqw_broker::Delivery { receipt, message } in deliveries {
-                match wanted.take(MessageHash::of(&message, &key)) {
+                match wanted.take(&message, &key) {
                     Some(number) => {
                         ours.push(Found {
                             number,
                             receipt,
-                            outfit: self.outfitter.outfit(number, self.item(number), message),
+                            outfit: self.outfitter.outfit(number, self.item(number), message, false),
                         });
                     }
                     None => others.push(receipt),

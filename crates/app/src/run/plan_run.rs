@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use dlqw_broker::{Obstacle, Watch};
 use dlqw_domain::{
-    plan::{Failure, FindingCode, Item, Outcome, Severity},
+    plan::{Action, Failure, FindingCode, Item, Outcome, Severity},
     replay::ReplayId,
     text::thousands,
 };
@@ -16,6 +16,7 @@ use crate::{
     App,
     plans::{self, findings},
     reading::{Look, Place, Purpose},
+    vault::Disposal,
 };
 
 /// How long after a run a message that fails again is still noticed at once.
@@ -30,7 +31,8 @@ pub struct Run {
     pub place: Place,
     pub items: Vec<Item>,
     pub outfitter: Outfitter,
-    pub watch: Box<dyn Watch>,
+    /// Only a replay can fail again.
+    pub watch: Option<Box<dyn Watch>>,
     pub progress: Mutex<Progress>,
 }
 
@@ -55,6 +57,7 @@ pub async fn run(app: App, plan: StoredPlan, keeper: Keeper) -> Going {
     _ = run.collect_returns().await;
 
     let Run { app, watch, place, progress, .. } = run;
+    let Some(watch) = watch else { return outcome };
     let aftermath = if progress.lock().sent > 0 { AFTERMATH } else { Duration::ZERO };
     app.clone().tasks.spawn(async move {
         let watching = async {
@@ -71,8 +74,8 @@ pub async fn run(app: App, plan: StoredPlan, keeper: Keeper) -> Going {
 
 impl Run {
     async fn prepare(app: App, plan: StoredPlan, keeper: Keeper) -> crate::Result<Going<Self>> {
-        let place = Place { connection: app.connection_of(&plan).await?, queue: plan.frozen.queue.clone() };
-        let items = app.store.all_items(plan.id(), plan.frozen.count).await?;
+        let place = Place::of_plan(app.connection_of(&plan).await?, &plan.frozen);
+        let items = app.store.all_items(&plan.frozen).await?;
         let is_as_approved = plan.course.approval.is_some()
             && digest_items(&items) == plan.frozen.items_digest
             && plan.course.digest == Some(plans::digest(&plan, &place.connection.settings));
@@ -81,8 +84,13 @@ impl Run {
             return Ok(Err(Stop::Halt(why.into())));
         }
         let targets = plan.targets();
-        let watching = async { Ok(place.connection.broker.watch(&place.queue, &targets).await?) };
-        let (outfitter, watch) = tokio::try_join!(Outfitter::open(&plan, &place, true), watching)?;
+        let watching = async {
+            match plan.frozen.action {
+                Action::Replay => Ok(Some(place.connection.broker.watch(&place.queue, &targets).await?)),
+                _ => Ok(None),
+            }
+        };
+        let (outfitter, watch) = tokio::try_join!(Outfitter::open(&app, &plan, &place, Some(&keeper.lease)), watching)?;
         let ledger = app.store.ledger(&plan.frozen).await?;
         let progress = Progress {
             ledger,
@@ -104,7 +112,7 @@ impl Run {
     }
 
     pub fn item(&self, number: u32) -> &Item {
-        &self.items[number as usize - 1]
+        Item::at(&self.items, number)
     }
 
     pub fn pending(&self) -> Vec<u32> {
@@ -139,16 +147,22 @@ impl Run {
         }
     }
 
-    pub async fn open_look(&self) -> Going<Look> {
+    pub async fn open_look(&self, place: &Place) -> Going<Look> {
         let (id, owner) = (self.plan.id(), &self.plan.frozen.owner);
         let holder = format!("the plan {id} of {owner}");
-        let purpose = Purpose { actor: crate::actor::SYSTEM.into(), holder, is_person: false, plan: Some(id.clone()) };
+        let purpose = Purpose {
+            actor: crate::actor::SYSTEM.into(),
+            holder,
+            is_person: false,
+            plan: Some(id.clone()),
+            disposal: Disposal::of(&self.plan),
+        };
         let on_wait = |holder| self.keeper.set_waiting(holder);
-        self.keeper.unless_stopped(Look::open(&self.app, &self.place, purpose, &on_wait)).await
+        self.keeper.unless_stopped(Look::open(&self.app, place, purpose, &on_wait)).await
     }
 
     pub async fn collect_returns(&self) -> Going {
-        self.note_returns(self.watch.take_returns()).await
+        self.note_returns(self.watch.iter().flat_map(|watch| watch.take_returns()).collect()).await
     }
 
     pub async fn note_returns(&self, returns: Vec<ReplayId>) -> Going {
@@ -159,7 +173,9 @@ impl Run {
 
     /// Whether some target's failures can only be told from the source's depth.
     pub fn is_partly_blind(&self) -> bool {
-        (0..self.outfitter.sender.targets().len()).any(|target| !self.watch.covers(target))
+        self.watch
+            .as_ref()
+            .is_some_and(|watch| (0..self.outfitter.sender.targets().len()).any(|target| !watch.covers(target)))
     }
 
     pub fn check_breakers(&self) -> Going {

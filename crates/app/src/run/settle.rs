@@ -3,7 +3,10 @@
 use std::time::{Duration, Instant};
 
 use dlqw_broker::{Fate, Fates, Receipt};
-use dlqw_domain::plan::{Failure, Outcome};
+use dlqw_domain::{
+    message::Message,
+    plan::{Failure, Outcome},
+};
 use dlqw_store::ItemResult;
 use futures_util::future::BoxFuture;
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
@@ -19,6 +22,8 @@ pub struct Flight {
     pub batch: i64,
     /// Each item, its message, and why it was not sent. The others have their fates, in order.
     pub parts: Vec<(u32, Receipt, Option<Failure>)>,
+    /// Those to keep in the vault once they are sent, each with its place in `parts`.
+    pub originals: Vec<(usize, Message)>,
     pub fates: BoxFuture<'static, Fates>,
     pub _permit: OwnedSemaphorePermit,
 }
@@ -36,7 +41,7 @@ impl Run {
         outcome
     }
 
-    async fn settle_one(&self, look: &Look, Flight { batch, parts, fates, _permit }: Flight) -> Going {
+    async fn settle_one(&self, look: &Look, Flight { batch, parts, originals, fates, _permit }: Flight) -> Going {
         let (fates, fault) = self.await_fates(fates).await;
         let mut fates = fates.into_iter();
         let fate_of =
@@ -47,7 +52,13 @@ impl Run {
             meant.map(|((_, receipt, _), _)| *receipt).collect::<Vec<_>>()
         };
 
-        let removed = look.remove(&receipts(true)).await;
+        let sent = originals.iter().filter(|(place, _)| fates[*place] == Fate::Safe);
+        let sent: Vec<_> = sent.map(|(place, original)| (parts[*place].0, original)).collect();
+        let removed = async {
+            self.outfitter.keep(&sent).await?;
+            look.remove(&receipts(true)).await
+        };
+        let removed = removed.await;
         let result_of = |fate: &Fate| match fate {
             Fate::Safe if removed.is_ok() => ItemResult::SENT,
             Fate::Failed(failure) => ItemResult::failed(*failure),

@@ -23,6 +23,7 @@ impl App {
         let id = WorkerId::from_random(random());
         self.store.report_worker(&id, self.config.lease).await?;
         self.tasks.spawn(self.clone().work(id));
+        self.tasks.spawn(self.clone().apply_rules());
         Ok(())
     }
 
@@ -110,7 +111,7 @@ fn conclude(plan: &StoredPlan, ending: &Going, has_uncertain: bool) -> (Step, Op
         }
         (Ok(()), _) if tally.failed > 0 => (
             Step::Fail,
-            Some(format!("It could not deliver {}, which the queue still has.", counted(tally.failed, "message"))),
+            Some(format!("It could not deliver {}, which stayed where they were.", counted(tally.failed, "message"))),
         ),
         (Ok(()), _) => {
             let gone = format!("The queue no longer had {} of the plan.", counted(tally.not_found, "message"));

@@ -99,6 +99,10 @@ impl Connection {
         Ok(Channel::open(id, self.shared.clone(), events))
     }
 
+    pub fn is_open(&self) -> bool {
+        self.shared.channels.lock().is_ok()
+    }
+
     pub fn is_blocked(&self) -> bool {
         *self.shared.blocked.borrow()
     }

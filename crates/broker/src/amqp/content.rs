@@ -1,9 +1,25 @@
-//! The properties in a content header.
+//! The properties in a content header, and whole messages in the same encoding.
 
 use bytes::Bytes;
-use dlqw_domain::message::{Properties, Table};
+use dlqw_domain::message::{Message, Properties, Table};
 
 use super::wire::{Fields, Out};
+
+/// The vault's format: a version byte, the exchange and routing key, the properties as AMQP has them, and the body.
+/// `None` if a name is over 255 bytes long.
+pub fn encode_message(message: &Message) -> Option<Vec<u8>> {
+    let mut out = Out { bytes: Vec::with_capacity(message.body.len() + 1024), overflowed: false };
+    write_properties(out.u8(1).short(&message.exchange).short(&message.routing_key), &message.properties);
+    out.raw(&message.body);
+    (!out.overflowed).then_some(out.bytes)
+}
+
+pub fn decode_message(bytes: Bytes) -> Option<Message> {
+    let mut fields = Fields(bytes);
+    fields.u8().filter(|version| *version == 1)?;
+    let (exchange, routing_key, properties) = (fields.short()?, fields.short()?, read_properties(&mut fields)?);
+    Some(Message { exchange, routing_key, properties, body: fields.0 })
+}
 
 pub fn read_properties(fields: &mut Fields) -> Option<Properties> {
     let mut flagged = Flagged { flags: fields.u16()?, fields };

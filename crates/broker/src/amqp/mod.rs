@@ -9,6 +9,7 @@ mod wire;
 
 pub use channel::{Channel, QueueState};
 pub use connection::Connection;
+pub use content::{decode_message, encode_message};
 pub use dial::{Endpoint, Login, open_stream, split_host};
 pub use frames::{Delivery, Event, Publishes};
 

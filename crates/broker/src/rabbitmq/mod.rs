@@ -24,7 +24,7 @@ use async_trait::async_trait;
 use dlqw_api::{ConnectionTest, Queue, Stage};
 
 use self::management::Management;
-use crate::{Broker, Error, Reader, Result, Sender, Site, Watch, amqp};
+use crate::{Broker, Error, Reader, Result, Sender, Site, Watch, Way, amqp};
 
 /// Starts the name of every exchange and queue that we declare.
 const OWN_PREFIX: &str = "dlq-workbench.";
@@ -37,11 +37,18 @@ struct Inner {
     management: Management,
     /// The endpoint that answered last.
     preferred: AtomicUsize,
+    /// For questions that come every second.
+    standing: tokio::sync::Mutex<Option<amqp::Connection>>,
 }
 
 impl RabbitMq {
     pub fn new(address: Address) -> Result<Self> {
-        Ok(Self(Arc::new(Inner { management: Management::new(&address)?, address, preferred: AtomicUsize::new(0) })))
+        Ok(Self(Arc::new(Inner {
+            management: Management::new(&address)?,
+            address,
+            preferred: AtomicUsize::new(0),
+            standing: Default::default(),
+        })))
     }
 
     fn management(&self) -> &Management {
@@ -110,8 +117,27 @@ impl Broker for RabbitMq {
         Ok(Arc::new(reader::QueueReader::open(self, queue).await?))
     }
 
-    async fn sender(&self, source: &str, targets: &[String], to_send: bool) -> Result<Box<dyn Sender>> {
-        Ok(Box::new(sender::ReplaySender::open(self, source, targets, to_send).await?))
+    async fn depth(&self, queue: &str) -> Result<Option<u64>> {
+        let mut standing = self.0.standing.lock().await;
+        let connection = match standing.take().filter(amqp::Connection::is_open) {
+            Some(connection) => connection,
+            None => self.connect("watching depths").await?,
+        };
+        match outlet::on_own_channel(&connection, async |channel| channel.queue_state(queue).await).await {
+            Err(error) if error.has_code(amqp::NOT_FOUND) => {
+                connection.close().await;
+                Ok(None)
+            }
+            state => {
+                let ready = state?.ready;
+                *standing = Some(connection);
+                Ok(Some(ready))
+            }
+        }
+    }
+
+    async fn sender(&self, source: &str, targets: &[String], way: Way, to_send: bool) -> Result<Box<dyn Sender>> {
+        Ok(Box::new(sender::ReplaySender::open(self, source, targets, way, to_send).await?))
     }
 
     async fn watch(&self, source: &str, targets: &[String]) -> Result<Box<dyn Watch>> {

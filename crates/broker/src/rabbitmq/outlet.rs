@@ -27,7 +27,7 @@ pub type Token = fn(&Message) -> Option<&Bytes>;
 /// The exchanges that this login may publish to.
 pub struct Route {
     queue: String,
-    /// Ours, bound to the queue alone.
+    /// Ours, bound to the queue alone, unless the user chose an exchange.
     fanout: Option<String>,
     may_use_default: bool,
     /// Only needed without a fanout, where the default exchange also delivers to a queue named like the key.
@@ -79,6 +79,28 @@ impl Route {
         })
     }
 
+    /// Through an exchange of the user's, to wherever that routes.
+    pub async fn through(
+        connection: &Connection,
+        exchange: &str,
+        login: &str,
+    ) -> Result<std::result::Result<Self, Obstacle>> {
+        Ok(match on_own_channel(connection, async |channel| channel.try_publishing(exchange).await).await {
+            Ok(()) => Ok(Self {
+                queue: String::new(),
+                fanout: Some(exchange.into()),
+                may_use_default: false,
+                queue_names: Arc::default(),
+            }),
+            Err(amqp::Error::Blocked) => Err(Obstacle::Alarm),
+            Err(error) if error.has_code(amqp::NOT_FOUND) => Err(Obstacle::Missing),
+            Err(error) if error.has_code(amqp::ACCESS_REFUSED) => {
+                Err(Obstacle::NotWritable(format!("Give the login {login} write permission on {exchange}.")))
+            }
+            Err(error) => return Err(error.into()),
+        })
+    }
+
     pub fn needs_queue_names(&self) -> bool {
         self.fanout.is_none()
     }
@@ -89,7 +111,7 @@ impl Route {
 
     /// Removes the exchange. After a real send it stays, for consumers that publish to where a message came from.
     pub async fn remove(&self, connection: &Connection) {
-        if let Some(name) = &self.fanout {
+        if let Some(name) = self.fanout.as_ref().filter(|name| name.starts_with(OWN_PREFIX)) {
             _ = on_own_channel(connection, async |channel| channel.delete_exchange(name).await).await;
         }
     }

@@ -34,9 +34,14 @@ pub fn may_give_back(count: u64, limit: u32) -> bool {
 pub struct Renewer {
     connection: Connection,
     outlet: Outlet,
+    copier: Copier,
+}
+
+/// Makes copies that a read turns back into their originals.
+pub struct Copier {
     login: String,
-    /// Starts the id of each copy that this read makes.
-    read_id: String,
+    /// Starts the id of each copy.
+    prefix: String,
     copies: AtomicU64,
 }
 
@@ -82,15 +87,15 @@ impl Renewer {
             route.set_queue_names(Arc::new(names.collect()));
         }
         let outlet = Outlet::open(&connection, route, copy_id).await?;
-        Ok(Self { connection, outlet, login, read_id: super::random_name(), copies: AtomicU64::new(0) })
+        Ok(Self { connection, outlet, copier: Copier::new(login) })
     }
 
     pub fn made(&self, message: &Message) -> bool {
-        copy_id(message).is_some_and(|id| id.starts_with(self.read_id.as_bytes()))
+        copy_id(message).is_some_and(|id| id.starts_with(self.copier.prefix.as_bytes()))
     }
 
-    pub async fn publish_copies(&self, messages: Vec<Message>) -> Fates {
-        let copies: Vec<_> = messages.into_iter().map(|message| self.copy(message)).collect();
+    pub async fn publish_copies(&self, mut copies: Vec<Message>) -> Fates {
+        copies.iter_mut().for_each(|message| self.copier.make_copy(message));
         let confirmed = self.outlet.send(&copies.iter().collect::<Vec<_>>());
         tokio::time::timeout(LONGEST_WAIT, confirmed).await.unwrap_or_else(|_| {
             self.connection.cut();
@@ -99,8 +104,18 @@ impl Renewer {
         })
     }
 
-    fn copy(&self, mut message: Message) -> Message {
-        let id = format!("{}.{}", self.read_id, self.copies.fetch_add(1, Ordering::Relaxed));
+    pub async fn close(&self) {
+        self.connection.close().await;
+    }
+}
+
+impl Copier {
+    pub fn new(login: String) -> Self {
+        Self { login, prefix: super::random_name(), copies: AtomicU64::new(0) }
+    }
+
+    pub fn make_copy(&self, message: &mut Message) {
+        let id = format!("{}.{}", self.prefix, self.copies.fetch_add(1, Ordering::Relaxed));
         let mut marker = Table::from([("id", Value::text(id)), ("exchange", Value::Text(message.exchange.clone()))]);
         let properties = &mut message.properties;
         let user_id = properties.user_id.take_if(|user| *user != self.login);
@@ -113,15 +128,10 @@ impl Renewer {
             marker.0.extend(property.map(|text| (name.into(), Value::Text(text))));
         }
         properties.headers.set(MARKER, Value::Table(marker));
-        message
-    }
-
-    pub async fn close(&self) {
-        self.connection.close().await;
     }
 }
 
-fn copy_id(message: &Message) -> Option<&Bytes> {
+pub fn copy_id(message: &Message) -> Option<&Bytes> {
     message.properties.headers.get(MARKER)?.as_table()?.get("id")?.as_bytes()
 }
 

@@ -19,10 +19,11 @@ use parking_lot::Mutex;
 use super::{
     RabbitMq,
     outlet::{Outlet, Route, on_own_channel},
+    renewal::{Copier, copy_id},
     routing::Topology,
 };
 use crate::{
-    Fate, Fates, Load, Obstacle, Outgoing, QueueLimits, Result, Sender, Target,
+    Fate, Fates, Load, Obstacle, Outgoing, QueueLimits, Result, Sender, Target, Way,
     amqp::{self, Connection},
 };
 
@@ -46,6 +47,8 @@ pub struct ReplaySender {
     /// Each target's, and when they were read.
     limits: Mutex<Vec<(Instant, QueueLimits)>>,
     may_impersonate: bool,
+    way: Way,
+    copier: Copier,
     to_send: bool,
 }
 
@@ -54,7 +57,7 @@ fn replay_id(message: &Message) -> Option<&Bytes> {
 }
 
 impl ReplaySender {
-    pub async fn open(broker: &RabbitMq, source: &str, targets: &[String], to_send: bool) -> Result<Self> {
+    pub async fn open(broker: &RabbitMq, source: &str, targets: &[String], way: Way, to_send: bool) -> Result<Self> {
         let (purposes, login) =
             ([format!("replaying from {source}"), format!("checking for {source}")], &broker.0.address.login.username);
         let (topology, may_impersonate, publishing, asking) = tokio::try_join!(
@@ -72,6 +75,8 @@ impl ReplaySender {
             outlets,
             limits: Mutex::default(),
             may_impersonate,
+            way,
+            copier: Copier::new(login.clone()),
             to_send,
         };
         let queue_names = Arc::new(topology.queues.keys().cloned().collect());
@@ -103,7 +108,7 @@ impl ReplaySender {
         topology: &Arc<Topology>,
         queue_names: &Arc<HashSet<String>>,
     ) -> Result<()> {
-        let known = topology.queues.get(queue);
+        let known = topology.queues.get(queue).filter(|_| self.way != Way::ToExchange);
         self.targets.push(Target {
             queue: queue.into(),
             obstacle: None,
@@ -119,6 +124,16 @@ impl ReplaySender {
         let address = &self.broker.0.address;
         let (mut load, mut outlet) = (None, None);
         let obstacle = match known {
+            None if self.way == Way::ToExchange && address.read_only => Some(Obstacle::ReadOnly),
+            None if self.way == Way::ToExchange => {
+                match Route::through(&self.publishing, queue, &address.login.username).await? {
+                    Ok(route) => {
+                        outlet = Some(Outlet::open(&self.publishing, route, replay_id).await?);
+                        None
+                    }
+                    Err(obstacle) => Some(obstacle),
+                }
+            }
             None => Some(Obstacle::Missing),
             Some((info, _)) if info.exclusive => {
                 Some(Obstacle::NotWritable("It is exclusive, and ends with its owner. Choose another target.".into()))
@@ -135,7 +150,8 @@ impl ReplaySender {
                             if route.needs_queue_names() {
                                 route.set_queue_names(queue_names.clone());
                             }
-                            outlet = Some(Outlet::open(&self.publishing, route, replay_id).await?);
+                            let token = if self.way == Way::PutBack { copy_id } else { replay_id };
+                            outlet = Some(Outlet::open(&self.publishing, route, token).await?);
                             None
                         }
                         Err(obstacle) => Some(obstacle),
@@ -158,6 +174,10 @@ impl Sender for ReplaySender {
     fn adapt(&self, target: usize, message: &mut Message) -> std::result::Result<Vec<&'static str>, Failure> {
         if self.outlets[target].as_ref().is_some_and(|outlet| outlet.route.would_stray(&message.routing_key)) {
             return Err(Failure::StrayCopy);
+        }
+        if self.way == Way::PutBack {
+            self.copier.make_copy(message);
+            return Ok(Vec::new());
         }
         let (properties, login) = (&mut message.properties, &self.broker.0.address.login.username);
         let mut changes = Vec::new();
@@ -201,7 +221,7 @@ impl Sender for ReplaySender {
 
     fn send(&self, messages: &[Outgoing]) -> BoxFuture<'static, Fates> {
         let mut by_target = vec![(Vec::new(), Vec::new()); self.targets.len()];
-        for (place, Outgoing { message, target }) in messages.iter().enumerate() {
+        for (place, Outgoing { message, target, .. }) in messages.iter().enumerate() {
             by_target[*target].0.push(place);
             by_target[*target].1.push(message);
         }

@@ -16,6 +16,22 @@ pub struct Item {
     pub correlation_id: Option<String>,
 }
 
+impl Item {
+    /// The item of that number, from 1. A plan that is frozen by count has none, and gets a blank.
+    pub fn at(items: &[Self], number: u32) -> &Self {
+        static BLANK: Item = Item {
+            hash: MessageHash([0; 16]),
+            cause: 0,
+            position: 0,
+            size: 0,
+            attempts: 0,
+            message_id: None,
+            correlation_id: None,
+        };
+        if items.is_empty() { &BLANK } else { &items[number as usize - 1] }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PlanCause {
     pub fingerprint: Fingerprint,
@@ -41,6 +57,8 @@ pub struct Manifest {
     /// Frozen by count alone: it has no items, and takes whatever is at the head of the queue.
     pub whole_queue: bool,
     pub patch: Option<Patch>,
+    /// It was made while the vault was off, so it keeps nothing.
+    pub keeps_nothing: bool,
 }
 
 impl Manifest {

@@ -5,6 +5,8 @@ mod connections;
 mod inspections;
 mod installation;
 mod plans;
+mod rules;
+mod vault;
 
 use axum::{
     Json, Router,
@@ -33,8 +35,15 @@ use crate::answer::Failure;
 struct Document;
 
 pub fn router() -> Router<App> {
-    let parts =
-        [accounts::routes(), connections::routes(), inspections::routes(), installation::routes(), plans::routes()];
+    let parts = [
+        accounts::routes(),
+        connections::routes(),
+        inspections::routes(),
+        installation::routes(),
+        plans::routes(),
+        rules::routes(),
+        vault::routes(),
+    ];
     let api = parts.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge);
     let (router, mut document) =
         OpenApiRouter::with_openapi(Document::openapi()).nest("/api/v1", api).split_for_parts();

@@ -1,7 +1,9 @@
 //! Plans.
 
 use axum::{Json, extract::State};
-use dlqw_api::{Approve, ChangeRate, ItemPage, ItemQuery, NewPlan, Plan, PlanPage, PlanQuery, PlanRest};
+use dlqw_api::{
+    Approve, ChangeRate, ItemPage, ItemQuery, NewEdit, NewPark, NewPlan, Plan, PlanPage, PlanQuery, PlanRest,
+};
 use dlqw_app::App;
 use dlqw_domain::{id::PlanId, plan::Settings};
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -15,6 +17,8 @@ use crate::{
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(plans, create_plan))
+        .routes(routes!(create_edit))
+        .routes(routes!(create_park))
         .routes(routes!(plan))
         .routes(routes!(items))
         .routes(routes!(change_settings))
@@ -129,4 +133,16 @@ async fn rest(
     Body(request): Body<PlanRest>,
 ) -> Answer<Plan> {
     Ok(Json(app.plan_rest(&caller, &id, request).await?))
+}
+
+/// Plan a replay with a patch (operator)
+#[utoipa::path(post, path = "/plans/edit", request_body = NewEdit, responses((status = OK, body = Plan)))]
+async fn create_edit(State(app): State<App>, caller: Caller, Body(request): Body<NewEdit>) -> Answer<Plan> {
+    Ok(Json(app.create_edit(&caller, request).await?))
+}
+
+/// Plan to park a whole queue, of any size (operator)
+#[utoipa::path(post, path = "/plans/park", request_body = NewPark, responses((status = OK, body = Plan)))]
+async fn create_park(State(app): State<App>, caller: Caller, Body(request): Body<NewPark>) -> Answer<Plan> {
+    Ok(Json(app.create_park(&caller, request).await?))
 }

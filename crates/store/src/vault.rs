@@ -1,0 +1,203 @@
+//! The vault's rows. Each holds one raw message, encrypted.
+
+use dlqw_api::Holding;
+use dlqw_domain::{
+    DateTime,
+    id::ConnectionId,
+    vault::{Reason, Shelf},
+};
+use sqlx::PgConnection;
+
+use crate::{
+    Change, Lease, Result, Store,
+    error::{Timed, parse},
+    keys::Keys,
+};
+
+const PAGE_BYTES: i64 = 16 << 20;
+
+#[derive(Debug, Clone)]
+pub struct VaultKey {
+    pub connection: ConnectionId,
+    pub queue: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Berth {
+    Shelf(Shelf),
+    /// A rule's, until its retry is due.
+    Waiting,
+    /// A rule's, while it may also be in a queue.
+    Limbo,
+}
+
+impl Berth {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Shelf(shelf) => shelf.as_str(),
+            Self::Waiting => "waiting",
+            Self::Limbo => "limbo",
+        }
+    }
+}
+
+pub struct Deposit {
+    pub message: Vec<u8>,
+    pub reason: Reason,
+    /// Seconds until it is erased, or retried.
+    pub due_in: Option<u32>,
+    /// Its number in the plan that put it here.
+    pub item: Option<u32>,
+}
+
+pub struct VaultRow {
+    pub id: i64,
+    pub reason: Reason,
+    pub uncertain: bool,
+    pub message: Vec<u8>,
+}
+
+pub(crate) type Row = (i64, String, bool, Vec<u8>);
+
+impl VaultKey {
+    fn row_name(&self, id: i64) -> String {
+        format!("vault {id} {} {}", self.connection, self.queue)
+    }
+
+    pub(crate) fn open(&self, keys: &Keys, (id, reason, uncertain, sealed): Row) -> Result<VaultRow> {
+        Ok(VaultRow { id, reason: parse(&reason)?, uncertain, message: keys.data.open(&self.row_name(id), &sealed)? })
+    }
+}
+
+/// Under a plan's lease it adds nothing once that has run out, and then gives no ids.
+async fn deposit(
+    database: &mut PgConnection,
+    keys: &Keys,
+    (key, berth): (&VaultKey, Berth),
+    lease: Option<&Lease>,
+    deposits: &[Deposit],
+) -> Result<Vec<i64>> {
+    let numbering = sqlx::query_scalar("SELECT array(SELECT nextval('vault_ids') FROM generate_series(1, $1))");
+    let ids: Vec<i64> = numbering.bind(deposits.len() as i32).fetch_one(&mut *database).timed().await?;
+    let sql = "INSERT INTO vault (connection_id, queue, shelf, uncertain, plan_id, id, reason, due_at, item, sealed)
+               SELECT $1, $2, $3, $3 = 'limbo', $4, id, reason, now() + make_interval(secs => due_in), item, sealed
+               FROM unnest($6::bigint[], $7::text[], $8::integer[], $9::integer[], $10::bytea[]) AS new(id, reason, due_in, item, sealed)
+               WHERE $4::text IS NULL OR EXISTS (SELECT FROM plans WHERE id = $4 AND term = $5 AND state = 'running' FOR SHARE)";
+    let sealed = ids.iter().zip(deposits).map(|(id, deposit)| keys.data.seal(&key.row_name(*id), &deposit.message));
+    let numbers =
+        |of: fn(&Deposit) -> Option<u32>| deposits.iter().map(|it| of(it).map(|n| n as i32)).collect::<Vec<_>>();
+    let query = sqlx::query(sql)
+        .bind(key.connection.as_str())
+        .bind(&key.queue)
+        .bind(berth.as_str())
+        .bind(lease.map(|lease| lease.plan.as_str()))
+        .bind(lease.map(|lease| lease.term))
+        .bind(&ids)
+        .bind(deposits.iter().map(|deposit| deposit.reason.as_str()).collect::<Vec<_>>())
+        .bind(numbers(|deposit| deposit.due_in))
+        .bind(numbers(|deposit| deposit.item))
+        .bind(sealed.collect::<Vec<_>>());
+    let added = query.execute(database).timed().await?.rows_affected();
+    Ok(if added > 0 { ids } else { Vec::new() })
+}
+
+impl Store {
+    /// Gives the rows' ids once they are committed, and none if the lease has run out.
+    pub async fn deposit(
+        &self,
+        key: &VaultKey,
+        berth: Berth,
+        lease: Option<&Lease>,
+        deposits: &[Deposit],
+    ) -> Result<Vec<i64>> {
+        let mut tx = self.pool.begin().timed().await?;
+        // The broker's copy is removed next, so this must be on disk whatever the database's own setting.
+        let durable =
+            "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
+        sqlx::query(durable).execute(&mut *tx).timed().await?;
+        let ids = deposit(&mut tx, &self.keys, (key, berth), lease, deposits).await?;
+        tx.commit().timed().await.map(|()| ids)
+    }
+
+    /// How many are on the shelf, and the highest id among them.
+    pub async fn vault_extent(&self, key: &VaultKey, shelf: Shelf) -> Result<(i64, i64)> {
+        let sql =
+            "SELECT count(*), coalesce(max(id), 0) FROM vault WHERE connection_id = $1 AND queue = $2 AND shelf = $3";
+        let query = sqlx::query_as(sql).bind(key.connection.as_str()).bind(&key.queue).bind(shelf.as_str());
+        query.fetch_one(&self.pool).timed().await
+    }
+
+    /// The next rows with an id above `after`, and not above `last`.
+    pub async fn vault_page(&self, key: &VaultKey, shelf: Shelf, after: i64, last: i64) -> Result<Vec<VaultRow>> {
+        let sql = "SELECT id, reason, uncertain, sealed FROM (
+                     SELECT *, sum(octet_length(sealed)) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - octet_length(sealed) AS ahead
+                     FROM (SELECT id, reason, uncertain, sealed FROM vault
+                           WHERE connection_id = $1 AND queue = $2 AND shelf = $3 AND id > $4 AND id <= $5 ORDER BY id LIMIT 2000) AS next
+                   ) AS weighed WHERE ahead < $6";
+        let query = sqlx::query_as(sql).bind(key.connection.as_str()).bind(&key.queue).bind(shelf.as_str());
+        let rows = query.bind(after).bind(last).bind(PAGE_BYTES).fetch_all(&self.pool).timed().await?;
+        rows.into_iter().map(|row| key.open(&self.keys, row)).collect()
+    }
+
+    /// Moves those of the rows that are still where the caller saw them.
+    pub async fn move_in_vault(
+        &self,
+        ids: &[i64],
+        from: Berth,
+        to: Berth,
+        reason: Reason,
+        due_in: Option<u32>,
+    ) -> Result<()> {
+        let sql =
+            "UPDATE vault SET shelf = $3, reason = $4, stored_at = now(), due_at = now() + make_interval(secs => $5),
+                     uncertain = (uncertain AND $2 <> 'limbo') OR $4 = 'uncertain_send'
+                   WHERE id = ANY($1) AND shelf = $2";
+        let query = sqlx::query(sql).bind(ids).bind(from.as_str()).bind(to.as_str()).bind(reason.as_str());
+        query.bind(due_in.map(f64::from)).execute(&self.pool).timed().await.map(drop)
+    }
+
+    pub async fn erase_from_vault(&self, ids: &[i64]) -> Result<()> {
+        sqlx::query("DELETE FROM vault WHERE id = ANY($1)").bind(ids).execute(&self.pool).timed().await.map(drop)
+    }
+
+    pub async fn holdings(&self) -> Result<Vec<Holding>> {
+        let sql = "SELECT name, queue, shelf, reason, count, uncertain, latest, due FROM (
+                     SELECT connection_id, queue, shelf, reason, count(*), count(*) FILTER (WHERE uncertain) AS uncertain,
+                       max(stored_at) AS latest, min(due_at) AS due
+                     FROM vault WHERE shelf IN ('parked', 'discarded') GROUP BY 1, 2, 3, 4
+                   ) AS held JOIN connections ON id = connection_id ORDER BY latest DESC";
+        type Held = (String, String, String, String, i64, i64, DateTime, Option<DateTime>);
+        let holding = |(connection, queue, shelf, reason, count, uncertain, latest_at, erase_at): Held| {
+            let (shelf, reason, count, uncertain) = (parse(&shelf)?, parse(&reason)?, count as u64, uncertain as u64);
+            Ok(Holding { connection, queue, shelf, reason, count, uncertain, latest_at, erase_at })
+        };
+        sqlx::query_as(sql).fetch_all(&self.pool).timed().await?.into_iter().map(holding).collect()
+    }
+}
+
+impl Change {
+    /// For an import, which waits for its sender between statements.
+    pub async fn allow_pauses(&mut self) -> Result<()> {
+        sqlx::query("SET LOCAL idle_in_transaction_session_timeout = '2min'")
+            .execute(&mut *self.tx)
+            .timed()
+            .await
+            .map(drop)
+    }
+
+    pub async fn park(&mut self, key: &VaultKey, deposits: &[Deposit]) -> Result<()> {
+        deposit(&mut self.tx, &self.keys, (key, Berth::Shelf(Shelf::Parked)), None, deposits).await.map(drop)
+    }
+
+    /// Erases some of the discards whose time is up, and says how many.
+    pub async fn erase_old_discards(&mut self) -> Result<u64> {
+        let sql = "DELETE FROM vault WHERE id IN (
+                     SELECT id FROM vault WHERE shelf = 'discarded' AND due_at <= now() LIMIT 20000 FOR UPDATE SKIP LOCKED)";
+        Ok(sqlx::query(sql).execute(&mut *self.tx).timed().await?.rows_affected())
+    }
+
+    pub async fn has_vault_rows_or_rules(&mut self, connection: &ConnectionId) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT FROM vault WHERE connection_id = $1) OR EXISTS (SELECT FROM rules WHERE connection_id = $1)";
+        sqlx::query_scalar(sql).bind(connection.as_str()).fetch_one(&mut *self.tx).timed().await
+    }
+}
