@@ -157,7 +157,14 @@ impl Outlet {
         let mut channel = connection.channel()?;
         channel.select_confirms().await?;
         let publishes = Mutex::new(channel.publishes());
-        let confirms = Confirms { channel, first: 1, answers: VecDeque::new(), answered: 0, returned: HashSet::new() };
+        let confirms = Confirms {
+            channel,
+            first: 1,
+            answers: VecDeque::new(),
+            answered: 0,
+            returned: HashSet::new(),
+            has_nameless_return: false,
+        };
         Ok(Self { route, token, publishes, confirms: Arc::new(confirms.into()) })
     }
 
@@ -199,6 +206,8 @@ struct Confirms {
     /// How many at the front of `answers` are known to be there.
     answered: usize,
     returned: HashSet<Bytes>,
+    /// A message without a token came back, so any such may be the one.
+    has_nameless_return: bool,
 }
 
 impl Confirms {
@@ -206,7 +215,10 @@ impl Confirms {
         while self.answered < count {
             match self.channel.event().await? {
                 // A return comes before its confirm.
-                Event::Returned(message) => self.returned.extend(token(&message).cloned()),
+                Event::Returned(message) => match token(&message) {
+                    Some(token) => _ = self.returned.insert(token.clone()),
+                    None => self.has_nameless_return = true,
+                },
                 Event::Confirmed { tag, multiple, accepted } if tag >= self.first => {
                     let last = (tag - self.first) as usize;
                     self.answers.resize(self.answers.len().max(last + 1), None);
@@ -225,6 +237,7 @@ impl Confirms {
         self.first += 1;
         self.answered = self.answered.saturating_sub(1);
         match self.answers.pop_front().flatten() {
+            _ if token.is_none() && self.has_nameless_return => Fate::Unknown,
             _ if token.is_some_and(|token| self.returned.remove(&token)) => Fate::Failed(Failure::TargetMissing),
             Some(true) => Fate::Safe,
             Some(false) => Fate::Failed(Failure::TargetRefused),

@@ -22,6 +22,8 @@ use crate::{Error, Fate, Fates, Obstacle, QueueLimits, Result, amqp::Connection}
 
 /// Holds what a copy cannot carry in its usual place.
 const MARKER: &str = "x-dlq-workbench-renewed";
+/// The entries that every marker has: its id and the exchange.
+const MARKER_BASICS: usize = 2;
 pub const WINDOW: usize = 1000;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -114,7 +116,16 @@ impl Copier {
         Self { login, prefix: super::random_name(), copies: AtomicU64::new(0) }
     }
 
-    pub fn make_copy(&self, message: &mut Message) {
+    /// Marks only a message that could not be published as it is.
+    pub fn make_plain_copy(&self, message: &mut Message) {
+        self.make_copy(message);
+        let headers = &mut message.properties.headers;
+        if headers.get(MARKER).and_then(Value::as_table).is_some_and(|marker| marker.0.len() == MARKER_BASICS) {
+            headers.remove(MARKER);
+        }
+    }
+
+    fn make_copy(&self, message: &mut Message) {
         let id = format!("{}.{}", self.prefix, self.copies.fetch_add(1, Ordering::Relaxed));
         let mut marker = Table::from([("id", Value::text(id)), ("exchange", Value::Text(message.exchange.clone()))]);
         let properties = &mut message.properties;

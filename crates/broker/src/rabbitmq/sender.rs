@@ -176,7 +176,7 @@ impl Sender for ReplaySender {
             return Err(Failure::StrayCopy);
         }
         if self.way == Way::PutBack {
-            self.copier.make_copy(message);
+            self.copier.make_plain_copy(message);
             return Ok(Vec::new());
         }
         let (properties, login) = (&mut message.properties, &self.broker.0.address.login.username);
