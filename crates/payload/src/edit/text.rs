@@ -20,11 +20,11 @@ pub(super) fn apply(
     let ends = spans.iter().map(|span| span.start).chain([text.len()]);
     let mut visible: Vec<String> = starts.zip(ends).map(|(start, end)| text[start..end].to_owned()).collect();
 
-    // XML and forms are masked by their structure too, which can hide more than the text alone does.
+    // XML and forms are shown masked by their structure, which must hide just what the text alone does.
     let alone = visible.join(MASKED);
     let is_structured = matches!(kind, BodyKind::Xml | BodyKind::Form);
     if is_structured
-        && shown_as_body(&alone, message, masker) != shown_as_body(&alone, message, &mut Masker::revealing())
+        && shown_as_body(&text, message, masker) != shown_as_body(&alone, message, &mut Masker::revealing())
     {
         return Err("the body has masked values that cannot be told apart in its text");
     }
