@@ -7,7 +7,7 @@ use dlqw_domain::{
     audit::AuditAction,
     rule::RuleSettings,
     selection::Selection,
-    vault::{Reason, Shelf::Parked},
+    vault::{Reason, Shelf::*},
 };
 use dlqw_tests::*;
 use serde_json::json;
@@ -40,7 +40,7 @@ async fn a_rule_retries_as_often_as_it_is_told_and_parks_what_still_fails() {
     let seen = consumer.wait_for(13).await;
     assert_eq!(numbers(&seen), [span(0..10), span(0..3)].concat());
     assert!(seen.iter().all(|message| message.routing_key == "orders.created"));
-    assert_eq!(app.holdings().await, [(Parked, Reason::AttemptsUsedUp, 3)]);
+    assert_eq!(app.holdings().await, [(Parked, Reason::AttemptsUsedUp, 3), (Discarded, Reason::Replayed, 13)]);
     assert!(!app.audited(AuditAction::RuleActed).await.is_empty());
     app.broker.expect(DLQ, []).await;
 }
@@ -72,7 +72,8 @@ async fn each_reason_to_park_is_foretold_by_the_preview_and_recorded() {
 
     add(&app, settings).await;
     rule_when(&app, "all to be dealt with", |rule| (rule.parked, rule.retried) == (5, 1)).await;
-    assert_eq!(app.holdings().await, reasons.map(|reason| (Parked, reason, 1)));
+    let parked = reasons.map(|reason| (Parked, reason, 1));
+    assert_eq!(app.holdings().await, [&parked[..], &[(Discarded, Reason::Replayed, 1)]].concat());
     app.broker.expect(ORDERS, [0]).await;
 }
 
@@ -169,7 +170,7 @@ async fn a_rule_leaves_planned_messages_alone_and_does_not_retry_a_replay_that_c
     app.broker.reject(ORDERS, 2).await;
 
     assert_eq!(rule_when(&app, "two to be parked", |rule| rule.parked == 2).await.retried, 3);
-    assert_eq!(app.holdings().await, [(Parked, Reason::FailedAgain, 2)]);
+    assert_eq!(app.holdings().await, [(Parked, Reason::FailedAgain, 2), (Discarded, Reason::Replayed, 3)]);
     app.plan_when(&plan, "two to fail again", |plan| plan.tally.failed_again == 2).await;
 }
 

@@ -107,8 +107,10 @@ async fn use_every_view(app: &App, client: &Client) {
 
 /// Takes the same messages through an edit, a rule, the vault and every kind of file.
 async fn use_the_vault(app: &App, client: &Client) {
-    app.broker.reject(ORDERS, 4).await;
-    app.broker.wait_for_depth(DLQ, 4).await;
+    for queue in [ORDERS, DLQ] {
+        app.broker.take(queue, app.broker.depth(queue).await).await;
+    }
+    app.broker.fail(ORDERS, letters()).await;
     let inspection = app.inspect(DLQ).await.id;
     let set = Edit::Set { place: "$user[0].Pass_Word".into(), value: json!(EDITED).to_string() };
     let (selection, patch) = (Selection { first: Some(1), ..Selection::default() }, Patch(vec![set]));
