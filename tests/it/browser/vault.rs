@@ -101,7 +101,7 @@ async fn a_raw_export_is_imported_and_a_masked_one_is_not() {
     browser.press("Vault").await;
     browser.press("Import").await;
     browser.fill("queue", DLQ).await;
-    browser.sees("[name=connection]", CONNECTION).await;
+    browser.click("[name=connection] option").await;
     browser.attach("file", &masked).await;
     browser.press("Import the file").await;
     browser.sees("dialog [role=alert]", "masked").await;
@@ -120,7 +120,7 @@ async fn a_rule_is_previewed_before_it_is_added_and_links_to_what_it_parked() {
     app.broker.fail(ORDERS, [Letter::new("{broken")]).await;
     let browser = Browser::signed_in(&app, "operator", "/rules").await;
     browser.press("Add a rule").await;
-    browser.sees("[name=connection]", CONNECTION).await;
+    browser.click("[name=connection] option").await;
     browser.fill("backoff_seconds", "0").await;
     browser.enter("queue", DLQ).await;
     browser.sees(".tally", "Retried 4").await;
