@@ -25,12 +25,14 @@ const HEARTBEAT_SECONDS: u16 = 5;
 const LONGEST_SILENCE: Duration = Duration::from_secs(2 * HEARTBEAT_SECONDS as u64);
 const READ_SIZE: usize = 256 << 10;
 
+type Channels = HashMap<u16, (mpsc::UnboundedSender<Event>, Assembly)>;
+
 pub(super) struct Shared {
     pub outgoing: mpsc::UnboundedSender<Vec<u8>>,
     pub blocked: watch::Sender<bool>,
     pub frame_max: usize,
     /// Once the connection has ended, why.
-    channels: Mutex<Result<HashMap<u16, (mpsc::UnboundedSender<Event>, Assembly)>>>,
+    channels: Mutex<Result<Channels>>,
 }
 
 impl Shared {
