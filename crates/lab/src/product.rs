@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use dlqw_api::{Approve, Connection, ConnectionInput, Inspection, NewInspection, NewPlan, Plan};
+use dlqw_api::{
+    Approve, Connection, ConnectionInput, Inspection, NewInspection, NewPark, NewPlan, NewVaultInspection, Plan,
+};
 use dlqw_cli::Client;
 use dlqw_domain::plan::{Action, PlanState, Settings};
-use dlqw_domain::selection::Selection;
+use dlqw_domain::vault::Shelf;
 use xtask::paths::Paths;
 use xtask::services::rabbitmq::{self, Node};
 use xtask::services::workbench::{self, ADMIN, Workbench};
@@ -102,19 +104,28 @@ impl Console {
         self.client.follow_inspection(&self.start_inspection(queue).await?.id, |_| ()).await
     }
 
-    pub async fn draft(&self, read: &Inspection, selection: Selection, settings: Settings) -> dlqw_cli::Result<Plan> {
-        self.client
-            .create_plan(&NewPlan { action: Action::Replay, inspection: read.id.clone(), selection, settings })
-            .await
+    pub async fn inspect_vault(&self, queue: &str, shelf: Shelf) -> dlqw_cli::Result<Inspection> {
+        let request = NewVaultInspection { connection: self.connection.clone(), queue: queue.into(), shelf };
+        self.client.follow_inspection(&self.client.start_vault_inspection(&request).await?.id, |_| ()).await
+    }
+
+    /// A plan for all that was read.
+    pub async fn draft(&self, action: Action, read: &Inspection, settings: Settings) -> dlqw_cli::Result<Plan> {
+        let plan = NewPlan { action, inspection: read.id.clone(), selection: Default::default(), settings };
+        self.client.create_plan(&plan).await
+    }
+
+    pub async fn draft_whole_park(&self, queue: &str, settings: Settings) -> dlqw_cli::Result<Plan> {
+        self.client.create_park(&NewPark { connection: self.connection.clone(), queue: queue.into(), settings }).await
     }
 
     pub async fn approve(&self, plan: &Plan) -> dlqw_cli::Result<Plan> {
         self.client.approve(&plan.id, &Approve { count: plan.count, dry_run: None, reason: None }).await
     }
 
-    /// A replay that is ready to run.
-    pub async fn approved(&self, read: &Inspection, selection: Selection, settings: Settings) -> Result<Plan> {
-        let plan = self.client.dry_run(&self.draft(read, selection, settings).await?.id).await?;
+    /// Takes a draft through its dry run and approval.
+    pub async fn make_ready(&self, draft: &Plan) -> Result<Plan> {
+        let plan = self.client.dry_run(&draft.id).await?;
         ensure!(plan.state == PlanState::Checked, "the dry run did not pass: {:?}", plan.dry_run);
         Ok(self.approve(&plan).await?)
     }

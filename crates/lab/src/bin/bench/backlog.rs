@@ -38,7 +38,7 @@ pub async fn run(rig: &Rig, server_pid: i32, count: usize) -> Result<()> {
         row("Regroup by `$currency`", timed(client.groups(id, &by("$currency"))).await?, "1 s"),
     ];
     let peak = report::bytes(&format!("/proc/{server_pid}/status"), "VmHWM")?;
-    rows.push(row("The server's peak resident memory", format!("{:.0} MB", peak / 1e6), "500 MB"));
+    rows.push(row("The server's peak resident memory", report::megabytes(peak), "500 MB"));
     let title = format!("{} messages on a quorum queue, through the API", thousands(count as u64));
     report::table(&title, &["", "Measured", "Target at 1,000,000"], &rows);
     Ok(())

@@ -1,4 +1,4 @@
-//! Inspection and replay beside the alternatives, on the same broker and the same messages.
+//! Inspection, replay and parking beside the alternatives, on the same broker and the same messages.
 
 use anyhow::Result;
 use dlqw_domain::text::thousands;
@@ -21,12 +21,13 @@ struct Run {
     one_by_one: f64,
     shovel_over_tcp: f64,
     shovel_inside: f64,
+    parking: f64,
 }
 
 type Row = (&'static str, fn(&Run) -> f64, fn(f64) -> String, &'static str);
 
 /// Each row's title, figure, format and target. A ratio is taken within a run, before the median.
-const ROWS: [Row; 14] = [
+const ROWS: [Row; 16] = [
     ("**Inspection**", |run| run.inspection, per_second, ""),
     ("Management API get", |run| run.management_get, per_second, ""),
     ("Bare consumer that does no work", |run| run.bare_consumer, per_second, ""),
@@ -41,6 +42,8 @@ const ROWS: [Row; 14] = [
     ("Replay ÷ loop", |run| run.replay / run.one_by_one, times, "10×"),
     ("Replay ÷ Shovel over TCP", |run| run.replay / run.shovel_over_tcp, times, ""),
     ("Replay ÷ Shovel inside the broker", |run| run.replay / run.shovel_inside, times, ""),
+    ("**Parking**", |run| run.parking, per_second, ""),
+    ("Parking ÷ bare consumer", |run| run.parking / run.bare_consumer, times, "0.7×"),
 ];
 
 /// The targets are for the last size.
@@ -83,6 +86,10 @@ async fn measure(rig: &Rig, queue_type: &str, count: usize, number: u32) -> Resu
     let replay = workbench::replay(rig, &route, &read.inspection).await?;
     broker.delete(&route).await?;
 
+    let route = filled("vault").await?;
+    let parking = workbench::park(rig, &route, count).await?;
+    broker.delete(&route).await?;
+
     let route = filled("clients").await?;
     let management_get = alternatives::management_get(broker, &route, count).await?;
     broker.await_depth(&route.dlq, count).await?;
@@ -104,6 +111,7 @@ async fn measure(rig: &Rig, queue_type: &str, count: usize, number: u32) -> Resu
         preparation: replay.preparation.as_secs_f64(),
         replay: replay.per_second,
         one_by_one,
+        parking,
         shovel_over_tcp: shovel("tcp", &rig.node.amqp_url()).await?,
         shovel_inside: shovel("inside", "amqp://").await?,
     })

@@ -5,6 +5,7 @@ mod backlog;
 mod comparison;
 mod letters;
 mod report;
+mod vault;
 mod workbench;
 
 use std::process::ExitCode;
@@ -38,10 +39,12 @@ struct Options {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
-    /// Inspection and replay beside the management API, bare clients and Shovel
+    /// Inspection, replay and parking beside the management API, bare clients and Shovel
     Comparison,
     /// The server's memory and answers with a large quorum queue open
     Backlog,
+    /// Parking a large classic queue, reading the vault, and exporting it
+    Vault,
     /// Decoding, masking, grouping and search, without a broker
     Engine,
 }
@@ -60,13 +63,14 @@ async fn run(supervisor: &mut Supervisor, options: &Options) -> Result<()> {
         }
         let place = Place::fresh(supervisor, &options.binaries, "bench")?;
         let rig = Rig::start(supervisor, &place, Setup { plugins: &["rabbitmq_shovel"], ..Setup::default() }).await?;
-        let outcome = if part == Part::Comparison {
-            rig.workbench.start_worker(supervisor, "dlqw-worker", &[]).await?;
-            let sizes = if messages > SMALL_INPUT { &[SMALL_INPUT, messages][..] } else { &[messages] };
-            comparison::run(&rig, sizes, options.runs).await
-        } else {
-            let server = supervisor.service(rig.workbench.server).pid()?.as_raw();
-            backlog::run(&rig, server, messages * BACKLOG_FACTOR).await
+        let worker = rig.workbench.start_worker(supervisor, "dlqw-worker", &[]).await?;
+        let mut pid = |service| supervisor.service(service).pid().map(|pid| pid.as_raw());
+        let (server, worker) = (pid(rig.workbench.server)?, pid(worker)?);
+        let outcome = match part {
+            Part::Backlog => backlog::run(&rig, server, messages * BACKLOG_FACTOR).await,
+            Part::Vault => vault::run(&rig, server, worker, messages * BACKLOG_FACTOR).await,
+            _ if messages > SMALL_INPUT => comparison::run(&rig, &[SMALL_INPUT, messages], options.runs).await,
+            _ => comparison::run(&rig, &[messages], options.runs).await,
         };
         outcome.with_context(|| format!("see the logs in {}", place.state.logs.display()))?;
         rig.broker.close().await?;

@@ -18,6 +18,10 @@ pub fn per_second(rate: f64) -> String {
     format!("{}/s", thousands(rate.round() as u64))
 }
 
+pub fn megabytes(bytes: f64) -> String {
+    format!("{} MB", thousands((bytes / 1e6).round() as u64))
+}
+
 pub fn times(ratio: f64) -> String {
     format!("{ratio:.2}×")
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use dlqw_api::{Inspection, InspectionState};
-use dlqw_domain::plan::{Rate, Settings};
+use dlqw_domain::plan::{Action, Rate, Settings};
 use dlqw_lab::broker::Route;
 use dlqw_lab::product::Rig;
 use dlqw_lab::until;
@@ -36,12 +36,23 @@ pub async fn inspect(rig: &Rig, route: &Route, count: usize) -> Result<Read> {
     Ok(Read { inspection, per_second, first_causes })
 }
 
+/// Parks the whole queue, and returns messages a second.
+pub async fn park(rig: &Rig, route: &Route, count: usize) -> Result<f64> {
+    let plan = rig.console.make_ready(&rig.console.draft_whole_park(&route.dlq, Settings::default()).await?).await?;
+    ensure!(plan.count == count as u64, "the plan is for {} of {count} messages", plan.count);
+    let started = Instant::now();
+    rig.console.run_to_completion(&plan).await?;
+    let per_second = rate(count, started);
+    ensure!(rig.broker.depth(&route.dlq).await? == 0, "parking left messages in the queue");
+    Ok(per_second)
+}
+
 pub async fn replay(rig: &Rig, route: &Route, inspection: &Inspection) -> Result<Replay> {
     let count = inspection.read as usize;
     rig.broker.await_depth(&route.dlq, count).await?;
     let settings = Settings { rate: Rate(None), canary: Some(0), ..Settings::default() };
     let started = Instant::now();
-    let plan = rig.console.approved(inspection, Default::default(), settings).await?;
+    let plan = rig.console.make_ready(&rig.console.draft(Action::Replay, inspection, settings).await?).await?;
     let preparation = started.elapsed();
 
     rig.broker.await_depth(&route.dlq, count).await?;

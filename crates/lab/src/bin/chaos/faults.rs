@@ -12,7 +12,7 @@ use xtask::supervisor::{Signal, Supervisor};
 
 use crate::operator::{Operator, PATIENCE, persist};
 use crate::records;
-use crate::schedule::{Fault, Round};
+use crate::schedule::{Fault, LEASE, Moment, Round};
 use crate::stage::{Site, Stage};
 
 /// What RabbitMQ logs when it starts to block publishers.
@@ -50,6 +50,7 @@ pub async fn strike(
             supervisor.service(stage.worker).stop().await;
             supervisor.revive(stage.worker).await?;
         }
+        Fault::WorkersRace if round.moment == Moment::Retrying => wire.open(),
         Fault::WorkersRace => {
             wire.open();
             race(operator).await?;
@@ -123,6 +124,11 @@ async fn latest_plan_at_rest(operator: &Operator<'_>) -> Result<Plan> {
 }
 
 async fn await_interrupted(operator: &Operator<'_>) -> Result<()> {
+    // A rule has no end to show: it carries on once its lease has run out.
+    if operator.round.moment == Moment::Retrying {
+        sleep(LEASE).await;
+        return Ok(());
+    }
     let plan = latest_plan_at_rest(operator).await?;
     ensure!(plan.state == PlanState::Interrupted, "it lost its worker, but {}", describe(&plan));
     Ok(())

@@ -33,10 +33,14 @@ fn body(number: usize) -> Vec<u8> {
 /// What the product says.
 #[derive(Default)]
 pub struct Records {
-    /// Every item of every plan by its replay id, with the number of its message.
+    /// Every item of every replay by its replay id, with the number of its message.
     pub items: HashMap<String, (usize, Outcome)>,
     /// For each renewal that never finished, how many messages it may have doubled in the source.
     pub at_risk: Vec<usize>,
+    /// The number of each row in the vault.
+    pub rows: Vec<usize>,
+    /// Those of them that are said to be perhaps in a queue as well.
+    pub uncertain_rows: Vec<usize>,
 }
 
 /// What was found.
@@ -64,7 +68,7 @@ impl Ledger {
     pub async fn collect(&mut self, broker: &Broker, route: &Route) -> Result<usize> {
         let mut found = Vec::new();
         broker.drain(&route.dlq, |delivery| found.push(number_of(delivery).map(|number| (number, None)))).await?;
-        let arrival = |delivery: &Delivery| Ok((number_of(delivery)?, Some(replay_id_of(delivery)?)));
+        let arrival = |delivery: &Delivery| Ok((number_of(delivery)?, replay_id_of(delivery)));
         broker.drain(&route.origin, |delivery| found.push(arrival(delivery))).await?;
         let count = found.len();
         for copy in found {
@@ -79,6 +83,10 @@ impl Ledger {
         self.arrivals.extend(replay_id.map(|id| (id, number)));
     }
 
+    pub fn enter_rows(&mut self, records: &Records) {
+        records.rows.iter().for_each(|&number| self.enter(number, None));
+    }
+
     pub fn missing(&self) -> Vec<usize> {
         (0..self.copies.len()).filter(|&number| self.copies[number] == 0).collect()
     }
@@ -88,8 +96,9 @@ impl Ledger {
         let lost = self.missing();
         ensure!(lost.is_empty(), "lost {}", some_of(&lost));
 
-        // An uncertain send that did arrive explains one more copy of its own message, and nothing else.
+        // An uncertain row, or an uncertain send that did arrive, explains one more copy of its own message.
         let mut excuses = HashMap::<usize, usize>::new();
+        records.uncertain_rows.iter().for_each(|number| *excuses.entry(*number).or_default() += 1);
         let mut arrived = HashSet::new();
         for (id, number) in &self.arrivals {
             let (listed, outcome) = records.items.get(id).with_context(|| format!("no plan has the item {id}"))?;
@@ -114,13 +123,14 @@ impl Ledger {
         let (renewals, at_risk) = (records.at_risk.len(), records.at_risk.iter().sum());
         ensure!(
             doubled.len() <= at_risk,
-            "doubled {} without an uncertain send, and unfinished renewals account for only {at_risk}",
+            "doubled {} that are not listed as uncertain, and unfinished renewals account for only {at_risk}",
             some_of(&doubled)
         );
         if let Some(same) = doubled.chunk_by(|left, right| left == right).find(|same| same.len() > renewals) {
             bail!("message {} has {} copies too many after {renewals} unfinished renewals", same[0], same.len());
         }
-        let uncertain = records.items.values().filter(|(_, outcome)| *outcome == Outcome::Uncertain).count();
+        let uncertain = records.items.values().filter(|(_, outcome)| *outcome == Outcome::Uncertain).count()
+            + records.uncertain_rows.len();
         Ok(Balance { messages: self.copies.len(), uncertain, duplicates, doubled: doubled.len(), at_risk })
     }
 }
@@ -131,9 +141,9 @@ fn number_of(delivery: &Delivery) -> Result<usize> {
     Ok(number)
 }
 
-fn replay_id_of(delivery: &Delivery) -> Result<String> {
-    let header = delivery.properties.headers().as_ref().and_then(|headers| headers.inner().get(REPLAY_ID_HEADER));
-    Ok(header.and_then(|id| id.as_long_string()).context("a replayed message has no replay id")?.to_string())
+/// A rule's retry has none. A replay that lacked one would be listed as sent without having arrived.
+fn replay_id_of(delivery: &Delivery) -> Option<String> {
+    Some(delivery.properties.headers().as_ref()?.inner().get(REPLAY_ID_HEADER)?.as_long_string()?.to_string())
 }
 
 fn some_of(numbers: &[usize]) -> String {
@@ -177,7 +187,7 @@ mod tests {
             ledger.enter(number, (!id.is_empty()).then(|| id.into()));
         }
         let items = items.iter().map(|&(id, number, outcome)| (id.into(), (number, outcome))).collect();
-        ledger.balance(&Records { items, at_risk: vec![at_risk] })
+        ledger.balance(&Records { items, at_risk: vec![at_risk], ..Records::default() })
     }
 
     #[test]
@@ -185,6 +195,17 @@ mod tests {
         let found = [(0, "a.1"), (0, "b.1"), (1, ""), (1, "")];
         let balance = balance(&found, &[("a.1", 0, Uncertain), ("b.1", 0, Sent)], 1).unwrap();
         assert_eq!(balance, Balance { messages: 2, uncertain: 1, duplicates: 1, doubled: 1, at_risk: 1 });
+    }
+
+    #[test]
+    fn a_message_may_be_in_the_vault_and_in_a_queue_only_if_its_own_row_is_uncertain() {
+        for (uncertain_rows, is_true) in [(vec![0], true), (vec![1], false), (vec![], false)] {
+            let records = Records { rows: vec![0, 1], uncertain_rows, ..Records::default() };
+            let mut ledger = Ledger::of(2);
+            ledger.enter(0, None);
+            ledger.enter_rows(&records);
+            assert_eq!(ledger.balance(&records).is_ok(), is_true);
+        }
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod round;
 mod schedule;
 mod slow_replay;
 mod stage;
+mod vault;
 
 use std::process::ExitCode;
 use std::time::Instant;

@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use dlqw_api::{Inspection, InspectionState, Plan, PlanRest, ProblemKind};
 use dlqw_cli::Error;
-use dlqw_domain::plan::{PlanState, Rate, Settings};
+use dlqw_domain::plan::{Action, PlanState, Rate, Settings};
+use dlqw_domain::vault::Shelf;
 use dlqw_lab::product::{Console, describe};
 use tokio::time::{sleep, timeout};
 
 use crate::records;
+use crate::schedule::{Moment, Round};
 
 /// The product must have healed by itself within this time.
 pub const PATIENCE: Duration = Duration::from_secs(90);
@@ -18,7 +20,7 @@ pub const PATIENCE: Duration = Duration::from_secs(90);
 pub struct Operator<'a> {
     pub console: &'a Console,
     pub queue: &'a str,
-    pub plans_uncertain: bool,
+    pub round: &'a Round,
 }
 
 impl Operator<'_> {
@@ -45,10 +47,12 @@ impl Operator<'_> {
             PlanState::Approved => client.run(id).await?,
             PlanState::Paused | PlanState::Halted => client.resume(id).await?,
             PlanState::Queued | PlanState::Running => return Ok(true),
+            // What a park leaves is parked anew.
+            _ if plan.action == Action::Park => return Ok(false),
             PlanState::Interrupted | PlanState::Failed if plan.not_attempted + plan.tally.failed > 0 => {
                 client.plan_rest(id, &PlanRest { uncertain: false }).await?
             }
-            _ => match all.iter().find(|plan| self.plans_uncertain && has_unplanned_uncertain(plan, all)) {
+            _ => match all.iter().find(|plan| self.round.plans_uncertain && has_unplanned_uncertain(plan, all)) {
                 Some(plan) => client.plan_rest(&plan.id, &PlanRest { uncertain: true }).await?,
                 None => return Ok(false),
             },
@@ -65,18 +69,32 @@ impl Operator<'_> {
         .await
     }
 
-    /// Replays whatever is in the queue, until nothing is.
-    pub async fn sweep(&self) -> Result<()> {
+    /// A draft of what the round is about.
+    pub async fn draft(&self, settings: Settings) -> Result<Plan> {
+        let Self { console, queue, round } = *self;
+        Ok(match round.moment {
+            Moment::Parking if round.parks_whole_queue => console.draft_whole_park(queue, settings).await?,
+            Moment::Parking => console.draft(Action::Park, &self.inspect().await?, settings).await?,
+            Moment::Restoring => {
+                self.sweep(Action::Park).await?;
+                console.draft(Action::Restore, &console.inspect_vault(queue, Shelf::Parked).await?, settings).await?
+            }
+            _ => console.draft(Action::Replay, &self.inspect().await?, settings).await?,
+        })
+    }
+
+    /// Replays or parks whatever is in the queue, until nothing is.
+    pub async fn sweep(&self, action: Action) -> Result<()> {
         for _ in 0..5 {
             let inspection = self.inspect().await?;
             if inspection.read == 0 {
                 return Ok(());
             }
-            let draft = async || self.console.draft(&inspection, Default::default(), settings(None)).await.map(Ok);
+            let draft = async || self.console.draft(action, &inspection, settings(None)).await.map(Ok);
             persist("make a plan", draft).await?;
             self.finish_plans().await?;
         }
-        bail!("five replays of everything did not empty the queue")
+        bail!("five plans of everything did not empty the queue")
     }
 }
 

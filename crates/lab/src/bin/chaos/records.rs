@@ -1,8 +1,9 @@
 //! Reads what the product says about one queue: its plans' items and its audit trail.
 
 use anyhow::{Context, Result};
-use dlqw_api::{AuditEntry, AuditQuery, ItemQuery, Plan, PlanQuery};
+use dlqw_api::{AuditEntry, AuditQuery, ItemQuery, Plan, PlanItem, PlanQuery};
 use dlqw_domain::audit::AuditAction;
+use dlqw_domain::plan::{Action, Outcome};
 use dlqw_lab::product::Console;
 
 use crate::ledger::Records;
@@ -12,14 +13,22 @@ pub async fn plans(console: &Console, queue: &str) -> dlqw_cli::Result<Vec<Plan>
     Ok(console.client.plans(&PlanQuery { queue: Some(queue.into()), ..Default::default() }).await?.plans)
 }
 
+/// Each item's replay id, the number of its message, and its outcome.
+pub async fn items(console: &Console, plan: &Plan) -> Result<Vec<(String, usize, Outcome)>> {
+    let page = console.client.plan_items(&plan.id, &ItemQuery { limit: Some(5000), ..Default::default() }).await?;
+    let entry = |item: PlanItem| {
+        let number = item.message_id.context("an item does not name its message")?.parse()?;
+        Ok((format!("{}.{}", plan.id, item.number), number, item.outcome))
+    };
+    page.items.into_iter().map(entry).collect()
+}
+
 pub async fn read(console: &Console, queue: &str) -> Result<Records> {
     let mut records = Records::default();
-    for plan in plans(console, queue).await? {
-        let page = console.client.plan_items(&plan.id, &ItemQuery { limit: Some(5000), ..Default::default() }).await?;
-        for item in page.items {
-            let number = item.message_id.context("an item does not name its message")?.parse()?;
-            records.items.insert(format!("{}.{}", plan.id, item.number), (number, item.outcome));
-        }
+    for plan in plans(console, queue).await?.iter().filter(|plan| plan.action == Action::Replay) {
+        records
+            .items
+            .extend(items(console, plan).await?.into_iter().map(|(id, number, outcome)| (id, (number, outcome))));
     }
     let action = Some(AuditAction::MessagesRenewed);
     let query = AuditQuery { queue: Some(queue.into()), action, limit: Some(1000), ..Default::default() };

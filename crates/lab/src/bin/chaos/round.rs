@@ -2,20 +2,21 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use dlqw_api::InspectionState;
 use dlqw_domain::id::InspectionId;
+use dlqw_domain::plan::Action;
 use dlqw_lab::broker::{Broker, Route, VHOST};
 use dlqw_lab::until;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use xtask::supervisor::Supervisor;
 
-use crate::ledger::{self, BODY_BYTES, Balance, Ledger};
+use crate::ledger::{self, BODY_BYTES, Balance, Ledger, Records};
 use crate::operator::{self, Operator, PATIENCE, persist};
 use crate::proxy::Direction;
 use crate::schedule::{Fault, Moment, Round, Source};
 use crate::stage::{Site, Stage};
-use crate::{faults, records};
+use crate::{faults, records, vault};
 
 const LIMITED_RATE: u32 = 600;
 /// A queue with the default limit would lose its messages at the next look, so a renewal comes by then.
@@ -24,7 +25,7 @@ const MOST_LOOKS: usize = 20;
 pub async fn play(supervisor: &mut Supervisor, stage: &Stage, round: &Round) -> Result<Balance> {
     let site = stage.cluster.as_ref().filter(|_| round.needs_cluster()).unwrap_or(&stage.single);
     let route = fill(site, round).await?;
-    let operator = Operator { console: &site.console, queue: &route.dlq, plans_uncertain: round.plans_uncertain };
+    let operator = Operator { console: &site.console, queue: &route.dlq, round };
     if round.fault == Fault::WorkersRace {
         supervisor.revive(stage.rival).await?;
     }
@@ -35,14 +36,26 @@ pub async fn play(supervisor: &mut Supervisor, stage: &Stage, round: &Round) -> 
         check_struck_inspection(site, &id, round.messages()).await?;
     }
     operator.finish_plans().await?;
-    operator.sweep().await?;
-    let records = records::read(&site.console, &route.dlq).await?;
+    match round.moment {
+        Moment::Parking => operator.sweep(Action::Park).await?,
+        Moment::Restoring => {}
+        Moment::Retrying => {
+            let broker = Broker::of(site.node(round.leader + 1)).await?;
+            vault::let_rule_finish(&site.console, &broker, &route, round.messages()).await?;
+            broker.close().await?;
+        }
+        _ => operator.sweep(Action::Replay).await?,
+    }
+    let mut records = records::read(&site.console, &route.dlq).await?;
+    if round.moment.uses_vault() {
+        vault::add_to(&mut records, &operator).await?;
+    }
 
     // Only now, so that the product had to do without the node.
     if round.fault == Fault::LeaderKilled {
         supervisor.revive(site.node(round.leader).service).await?;
     }
-    let balance = take_stock(site, &route, round).await?.balance(&records)?;
+    let balance = take_stock(site, &route, round, &records).await?.balance(&records)?;
     supervisor.service(stage.rival).stop().await;
     supervisor.check_all_running()?;
     ensure!(round.source != Source::Classic || records.at_risk.is_empty(), "a classic queue needs no renewal");
@@ -73,19 +86,30 @@ async fn fill(site: &Site, round: &Round) -> Result<Route> {
 async fn work_until_stalled(site: &Site, operator: &Operator<'_>, round: &Round) -> Result<Option<InspectionId>> {
     let Site { console, proxy, .. } = site;
     let bytes = round.messages() * BODY_BYTES * usize::from(round.percent) / 100;
-    if round.moment == Moment::Replaying {
+    let is_inbound = matches!(round.moment, Moment::Reading | Moment::Parking);
+    let direction = if is_inbound { Direction::ToClient } else { Direction::ToService };
+    if round.moment == Moment::Retrying {
+        proxy.stall_after(direction, bytes);
+        vault::create_rule(console, operator.queue).await?;
+        timeout(PATIENCE, proxy.stalled()).await.context("the rule did not retry its messages")?;
+        return Ok(None);
+    }
+    if !matches!(round.moment, Moment::Reading | Moment::Renewing) {
         let settings = operator::settings((!round.at_full_speed).then_some(LIMITED_RATE));
-        let plan = console.approved(&operator.inspect().await?, Default::default(), settings).await?;
-        proxy.stall_after(Direction::ToService, bytes);
+        let plan = console.make_ready(&operator.draft(settings).await?).await?;
+        proxy.stall_after(direction, bytes);
         console.client.run(&plan.id).await?;
         tokio::select! {
-            () = proxy.stalled() => return Ok(None),
-            outcome = operator.finish_plans() => outcome?,
+            () = proxy.stalled() => {}
+            outcome = operator.finish_plans() => return outcome.and(Err(anyhow!("the plan ended without its messages"))),
         }
-        bail!("the replay ended without sending its messages");
+        if round.moment == Moment::Parking && round.percent.is_multiple_of(2) {
+            // Time to commit what has arrived, whose acknowledgements the proxy then holds back.
+            sleep(Duration::from_millis(300)).await;
+        }
+        return Ok(None);
     }
 
-    let direction = if round.moment == Moment::Reading { Direction::ToClient } else { Direction::ToService };
     for _ in 0..MOST_LOOKS {
         proxy.stall_after(direction, bytes);
         let id =
@@ -109,9 +133,10 @@ async fn check_struck_inspection(site: &Site, id: &InspectionId, count: usize) -
     Ok(())
 }
 
-async fn take_stock(site: &Site, route: &Route, round: &Round) -> Result<Ledger> {
+async fn take_stock(site: &Site, route: &Route, round: &Round, records: &Records) -> Result<Ledger> {
     let broker = Broker::of(site.node(round.leader + 1)).await?;
     let mut ledger = Ledger::of(round.messages());
+    ledger.enter_rows(records);
     // What a dead connection held comes back only when the broker notices. What never does is reported as lost.
     for _ in 0..30 {
         ledger.collect(&broker, route).await.context("could not count the messages")?;

@@ -41,6 +41,10 @@ pub enum Moment {
     Reading,
     Renewing,
     Replaying,
+    Parking,
+    Restoring,
+    /// By a rule.
+    Retrying,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -60,6 +64,8 @@ pub struct Round {
     pub key_is_queue: bool,
     /// Whether the operator plans the uncertain messages by themselves, or sweeps them up with a new inspection.
     pub plans_uncertain: bool,
+    /// Whether a park is of the whole queue, or of what an inspection read.
+    pub parks_whole_queue: bool,
 }
 
 use Fault::*;
@@ -82,6 +88,14 @@ const QUICK_FAULTS: [Fault; 11] = [
 ];
 /// These wait for a broker to boot.
 const SLOW_FAULTS: [Fault; 2] = [BrokerRestarted, LeaderKilled];
+/// The moments that the short form would not otherwise meet.
+const FURTHER_CASES: [(Fault, Source, Moment); 5] = [
+    (ServerKilled, LowLimitQuorum, Renewing),
+    (WorkerKilled, Classic, Parking),
+    (DatabaseCut, Quorum, Parking),
+    (WorkerKilled, Quorum, Restoring),
+    (WorkerKilled, Classic, Retrying),
+];
 
 /// Every fault at its worst: lasting longer than a lease, in a replay where it can be, on each source in turn.
 pub fn each_fault_once(seed: u64) -> Vec<Round> {
@@ -98,7 +112,7 @@ pub fn each_fault_once(seed: u64) -> Vec<Round> {
         leader: 0,
         ..Round::new(&mut random, number, fault, source, moment)
     };
-    (1..).zip(cases.chain([(ServerKilled, LowLimitQuorum, Renewing)])).map(round).collect()
+    (1..).zip(cases.chain(FURTHER_CASES)).map(round).collect()
 }
 
 pub fn random(seed: u64, count: u32) -> Vec<Round> {
@@ -107,9 +121,11 @@ pub fn random(seed: u64, count: u32) -> Vec<Round> {
         let fault = pick(&mut random, &[&QUICK_FAULTS[..], &QUICK_FAULTS, &SLOW_FAULTS].concat());
         let source = pick(&mut random, if fault == LeaderKilled { &SOURCES[1..] } else { &SOURCES });
         let moments: &[_] = match fault {
-            WorkerKilled | WorkerFrozen | WorkerStopped | WorkersRace => &[Replaying],
+            WorkerKilled | WorkerFrozen | WorkerStopped | WorkersRace => {
+                &[Replaying, Replaying, Parking, Restoring, Retrying]
+            }
             ServerKilled => &[Reading, Renewing],
-            _ => &[Reading, Renewing, Replaying, Replaying],
+            _ => &[Reading, Renewing, Replaying, Replaying, Parking, Restoring, Retrying],
         };
         let moment = match pick(&mut random, moments) {
             Renewing if source == Classic => Reading,
@@ -137,7 +153,8 @@ impl Round {
             // A race needs a plan that is still running afterwards.
             at_full_speed: random.bool() && fault != WorkersRace,
             key_is_queue: random.bool(),
-            plans_uncertain: random.bool(),
+            plans_uncertain: random.bool() && !moment.uses_vault(),
+            parks_whole_queue: random.bool(),
         }
     }
 
@@ -155,6 +172,12 @@ impl fmt::Display for Round {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { number, fault, source, moment, percent, .. } = self;
         write!(formatter, "Round {number}, {fault:?} {percent}% into {moment:?} on {source:?}")
+    }
+}
+
+impl Moment {
+    pub fn uses_vault(self) -> bool {
+        matches!(self, Parking | Restoring | Retrying)
     }
 }
 
@@ -184,7 +207,11 @@ mod tests {
             let has = |wanted: &dyn Fn(&Round) -> bool| rounds.iter().any(wanted);
             assert!(QUICK_FAULTS.iter().chain(&SLOW_FAULTS).all(|fault| has(&|round| round.fault == *fault)));
             assert!(SOURCES.iter().all(|source| has(&|round| round.source == *source)));
-            assert!([Reading, Renewing, Replaying].iter().all(|moment| has(&|round| round.moment == *moment)));
+            assert!(
+                [Reading, Renewing, Replaying, Parking, Restoring, Retrying]
+                    .iter()
+                    .all(|moment| has(&|round| round.moment == *moment))
+            );
         }
     }
 }

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use dlqw_api::NewPlan;
+use dlqw_domain::plan::Action;
 use dlqw_domain::selection::Selection;
 use dlqw_lab::broker::{Broker, Route, VHOST};
 use dlqw_lab::product::{Console, Place, Rig};
@@ -54,8 +56,10 @@ pub async fn run(supervisor: &mut Supervisor, place: &Place) -> Result<()> {
 async fn replay_slowly(broker: &Broker, console: &Console, route: &Route) -> Result<()> {
     broker.dead_letter(route, ledger::letters(0..MESSAGES, &route.origin)).await?;
     let selection = Selection { positions: (2..=MESSAGES as u32).step_by(2).collect(), ..Selection::default() };
-    let inspection = console.inspect(&route.dlq).await?;
-    let plan = console.approved(&inspection, selection, operator::settings(Some(RATE))).await?;
+    let (inspection, settings) = (console.inspect(&route.dlq).await?.id, operator::settings(Some(RATE)));
+    let draft =
+        console.client.create_plan(&NewPlan { action: Action::Replay, inspection, selection, settings }).await?;
+    let plan = console.make_ready(&draft).await?;
     console.run_to_completion(&plan).await.context(route.dlq.clone())?;
 
     broker.await_depth(&route.dlq, MESSAGES / 2).await?;
