@@ -7,12 +7,23 @@ use utoipa::ToSchema;
 #[derive(Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Edit {
-    Set { place: String, value: String },
-    Remove { place: String },
+    Set {
+        place: String,
+        value: String,
+    },
+    Remove {
+        place: String,
+    },
     /// Gives the field another name where it stands.
-    Rename { place: String, to: String },
+    Rename {
+        place: String,
+        to: String,
+    },
     /// In a text body, replaces each occurrence.
-    Replace { text: String, with: String },
+    Replace {
+        text: String,
+        with: String,
+    },
 }
 
 /// Its edits apply in order. A message that one of them does not fit is left alone.

@@ -14,7 +14,10 @@ pub enum Value {
     I64(i64),
     F32(u32),
     F64(u64),
-    Decimal { scale: u8, digits: u32 },
+    Decimal {
+        scale: u8,
+        digits: u32,
+    },
     Timestamp(u64),
     Text(Bytes),
     Binary(Bytes),
