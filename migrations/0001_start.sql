@@ -7,9 +7,17 @@ CREATE TABLE data_keys (
 
 CREATE TABLE users (
     name text PRIMARY KEY,
-    password_hash text NOT NULL,
+    password_hash text,
+    -- The issuer's and the user's id, for one who signs in through an identity provider.
+    subject text UNIQUE,
     role text NOT NULL,
-    created_at timestamptz NOT NULL DEFAULT now()
+    -- Null is all.
+    connections text[],
+    disabled boolean NOT NULL DEFAULT false,
+    -- A sign-in ends when this rises.
+    epoch integer NOT NULL DEFAULT 0,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    CHECK ((password_hash IS NULL) <> (subject IS NULL))
 );
 
 CREATE TABLE sessions (
@@ -43,6 +51,28 @@ CREATE TABLE connections (
     revision integer NOT NULL DEFAULT 1
 );
 
+CREATE TABLE surveys (
+    connection_id text PRIMARY KEY REFERENCES connections ON DELETE CASCADE,
+    begun_at timestamptz NOT NULL,
+    reached boolean
+);
+
+CREATE TABLE depth_histories (
+    connection_id text NOT NULL REFERENCES connections ON DELETE CASCADE,
+    queue text NOT NULL,
+    depth bigint NOT NULL,
+    history jsonb NOT NULL,
+    PRIMARY KEY (connection_id, queue)
+);
+
+CREATE TABLE causes (
+    connection_id text NOT NULL REFERENCES connections ON DELETE CASCADE,
+    queue text NOT NULL,
+    fingerprint text NOT NULL,
+    sealed_note bytea,
+    PRIMARY KEY (connection_id, queue, fingerprint)
+);
+
 CREATE TABLE queue_options (
     connection_id text NOT NULL REFERENCES connections ON DELETE CASCADE,
     queue text NOT NULL,
@@ -55,7 +85,10 @@ CREATE TABLE installation (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     all_paused_by text,
     mask_rules jsonb NOT NULL DEFAULT '{}',
-    mask_revision integer NOT NULL DEFAULT 1
+    mask_revision integer NOT NULL DEFAULT 1,
+    sealed_trello bytea,
+    -- The position in the audit chain up to which plans' alerts have been raised.
+    alerted_through bigint NOT NULL DEFAULT 0
 );
 INSERT INTO installation DEFAULT VALUES;
 
@@ -93,7 +126,7 @@ CREATE TABLE plans (
     owner text NOT NULL,
     shelf text,
     whole_queue boolean NOT NULL,
-    parent text REFERENCES plans,
+    parent text REFERENCES plans ON DELETE SET NULL,
     count bigint NOT NULL,
     sealed bytea NOT NULL,
     items_digest bytea NOT NULL,
@@ -117,6 +150,7 @@ CREATE TABLE plans (
 );
 CREATE INDEX ON plans (state, number);
 CREATE INDEX ON plans (namespace, queue);
+CREATE INDEX ON plans (parent) WHERE parent IS NOT NULL;
 
 CREATE TABLE plan_chunks (
     plan_id text NOT NULL REFERENCES plans ON DELETE CASCADE,
@@ -160,10 +194,41 @@ CREATE TABLE audit (
     plan_id text,
     details jsonb NOT NULL
 );
-CREATE INDEX ON audit (plan_id, id) WHERE plan_id IS NOT NULL;
-CREATE INDEX ON audit (actor, id);
-CREATE INDEX ON audit (action, id);
-CREATE INDEX ON audit (queue, id) WHERE queue IS NOT NULL;
+CREATE INDEX ON audit (at, id);
+CREATE INDEX ON audit (plan_id, at, id) WHERE plan_id IS NOT NULL;
+CREATE INDEX ON audit (actor, at, id);
+CREATE INDEX ON audit (action, at, id);
+CREATE INDEX ON audit (connection, at, id) WHERE connection IS NOT NULL;
+CREATE INDEX ON audit (queue, at, id) WHERE queue IS NOT NULL;
+
+-- The entries in the order of their commits. Each hash covers its entry and the hash before.
+CREATE TABLE audit_chain (
+    position bigint PRIMARY KEY,
+    entry_id bigint NOT NULL UNIQUE,
+    hash bytea NOT NULL
+);
+
+-- It runs inside COMMIT, so a frozen client can never hold the lock.
+CREATE FUNCTION chain_audit_entry() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    head audit_chain;
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtextextended('audit chain', 0));
+    SELECT * INTO head FROM audit_chain ORDER BY position DESC LIMIT 1;
+    INSERT INTO audit_chain VALUES (coalesce(head.position, 0) + 1, NEW.id, sha256(coalesce(head.hash, '') || convert_to(
+        jsonb_build_array(NEW.id, extract(epoch FROM NEW.at), NEW.actor, NEW.action, NEW.connection, NEW.queue,
+            NEW.plan_id, NEW.details)::text, 'UTF8')));
+    -- The only way to remove entries is to write one that says so.
+    IF NEW.action = 'records_pruned' THEN
+        WITH unlinked AS (DELETE FROM audit_chain WHERE position <= (NEW.details->>'through')::bigint
+                            AND entry_id <> NEW.id RETURNING entry_id)
+        DELETE FROM audit USING unlinked WHERE id = entry_id;
+    END IF;
+    RETURN NULL;
+END
+$$;
+CREATE CONSTRAINT TRIGGER chain AFTER INSERT ON audit DEFERRABLE INITIALLY DEFERRED
+    FOR EACH ROW EXECUTE FUNCTION chain_audit_entry();
 
 CREATE FUNCTION refuse_audit_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -171,8 +236,11 @@ BEGIN
 END
 $$;
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON audit
-    FOR EACH STATEMENT EXECUTE FUNCTION refuse_audit_change();
+    FOR EACH STATEMENT WHEN (pg_trigger_depth() = 0) EXECUTE FUNCTION refuse_audit_change();
 ALTER TABLE audit ENABLE ALWAYS TRIGGER append_only;
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON audit_chain
+    FOR EACH STATEMENT WHEN (pg_trigger_depth() = 0) EXECUTE FUNCTION refuse_audit_change();
+ALTER TABLE audit_chain ENABLE ALWAYS TRIGGER append_only;
 
 -- Beside the two shelves that people see, a rule has `waiting` for its back-off, and `limbo` while a message is on its
 -- way in or out. `due_at` is when a discard is erased, or a retry is due.
@@ -219,3 +287,48 @@ CREATE TABLE rule_attempts (
     expires_at timestamptz NOT NULL,
     PRIMARY KEY (rule_id, id_hash)
 );
+
+CREATE TABLE alert_channels (
+    id text PRIMARY KEY,
+    settings jsonb NOT NULL,
+    sealed bytea NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- A row exists while what a channel was told still holds, so that it is not told again.
+CREATE TABLE alert_conditions (
+    channel_id text NOT NULL REFERENCES alert_channels ON DELETE CASCADE,
+    connection_id text NOT NULL REFERENCES connections ON DELETE CASCADE,
+    condition text NOT NULL,
+    PRIMARY KEY (channel_id, connection_id, condition)
+);
+
+CREATE TABLE alerts (
+    id text PRIMARY KEY,
+    number bigserial UNIQUE,
+    channel_id text NOT NULL REFERENCES alert_channels ON DELETE CASCADE,
+    -- Set for what is told only once, whatever happens later.
+    once text,
+    sealed bytea NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    attempts integer NOT NULL DEFAULT 0,
+    next_attempt_at timestamptz DEFAULT now(),
+    delivered_at timestamptz,
+    fault text,
+    UNIQUE (channel_id, once)
+);
+CREATE INDEX ON alerts (next_attempt_at) WHERE next_attempt_at IS NOT NULL;
+
+-- The cards that we made, by a keyed hash of their subject. `sealed` is null while one is being made.
+CREATE TABLE trello_cards (
+    subject bytea PRIMARY KEY,
+    sealed bytea,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- One row: the requests of all servers since `since`.
+CREATE TABLE trello_requests (
+    since timestamptz NOT NULL,
+    count integer NOT NULL
+);
+INSERT INTO trello_requests VALUES (now(), 0);

@@ -26,7 +26,7 @@ async fn invariant_9_what_cannot_be_audited_does_not_happen() {
     let refuse_entries = sqlx::query("ALTER TABLE audit ADD CHECK (false) NOT VALID");
     refuse_entries.execute(&mut app.database.connect().await).await.unwrap();
 
-    let user = NewUser { name: "new".into(), password: PASSWORD.into(), role: Role::Admin };
+    let user = NewUser { name: "new".into(), password: PASSWORD.into(), role: Role::Admin, connections: None };
     app.admin.create_user(&user).await.refused(500);
     app.admin.create_token("new").await.refused(500);
     app.admin.add_connection(&app.broker.connection("new")).await.refused(500);

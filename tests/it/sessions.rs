@@ -110,7 +110,12 @@ async fn a_token_works_until_its_owner_revokes_it() {
 async fn a_user_name_is_taken_once() {
     let app = start().await;
     for name in ["viewer", "Viewer"] {
-        let user = NewUser { name: name.into(), password: "another-long-password".into(), role: Role::Admin };
+        let user = NewUser {
+            name: name.into(),
+            password: "another-long-password".into(),
+            role: Role::Admin,
+            connections: None,
+        };
         assert!(app.admin.create_user(&user).await.is_err(), "{name}");
     }
     assert_eq!(app.admin.users().await.unwrap().len(), 3);

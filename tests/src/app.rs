@@ -97,6 +97,10 @@ impl App {
             .set("DLQW_ADMIN_PASSWORD", PASSWORD)
             .set("DLQW_LISTEN", "127.0.0.1:0")
             .set("DLQW_WORKER_LISTEN", "127.0.0.1:0")
+            // A survey would pass through the proxies that tests count and stall.
+            .set("DLQW_SURVEY_SECONDS", 0)
+            // No test may reach the real one.
+            .set("DLQW_TRELLO_URL", "http://127.0.0.1:0")
     }
 
     /// Declares [`ORDERS`] and its classic [`crate::DLQ`], and rejects the messages numbered `0..count` into it.
@@ -138,6 +142,9 @@ impl App {
 }
 
 async fn new_user(admin: &Client, anonymous: &Client, name: &str, role: Role) -> Client {
-    admin.create_user(&NewUser { name: name.into(), password: PASSWORD.into(), role }).await.unwrap();
+    admin
+        .create_user(&NewUser { name: name.into(), password: PASSWORD.into(), role, connections: None })
+        .await
+        .unwrap();
     anonymous.signed_in(name, PASSWORD).await.unwrap()
 }

@@ -15,6 +15,10 @@ pub struct SignIn {
 pub struct Session {
     pub user: String,
     pub role: Role,
+    /// The only connections that they may see; `null` is all.
+    pub connections: Option<Vec<String>>,
+    /// They sign in through the identity provider, and have no password here.
+    pub sso: bool,
     /// Absent for an API token, which needs none.
     pub csrf_token: Option<String>,
 }
@@ -24,6 +28,8 @@ pub struct Session {
 #[serde(deny_unknown_fields)]
 pub struct NewToken {
     pub name: String,
+    /// Until it expires: 90 by default, 365 at most.
+    pub days: Option<u32>,
 }
 
 /// `GET /tokens` lists one's own. `DELETE /tokens/{id}` revokes one.
@@ -50,6 +56,8 @@ pub struct NewUser {
     /// At least 12 characters.
     pub password: String,
     pub role: Role,
+    /// The only connections that they may see; `null` is all. An admin cannot be limited.
+    pub connections: Option<Vec<String>>,
 }
 
 /// `GET /users` (admin) lists them.
@@ -57,5 +65,61 @@ pub struct NewUser {
 pub struct User {
     pub name: String,
     pub role: Role,
+    pub connections: Option<Vec<String>>,
+    pub disabled: bool,
+    /// Their role comes from the identity provider's groups, and they have no password here.
+    pub sso: bool,
     pub created_at: DateTime,
+}
+
+/// `PUT /users/{name}` (admin) gives the [`User`]. It holds from their next request.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Access {
+    pub role: Role,
+    // Left out, it would read as `null`, which is all.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub connections: Option<Vec<String>>,
+    /// Disabling ends their sign-ins and revokes their tokens.
+    pub disabled: bool,
+}
+
+/// `PUT /users/{name}/password` (admin) also ends the user's sign-ins and revokes their tokens.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ResetPassword {
+    pub password: String,
+}
+
+/// `PUT /session/password` changes one's own, ends one's other sign-ins, and gives the [`Session`] with a new CSRF token.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ChangePassword {
+    pub current: String,
+    pub password: String,
+}
+
+/// `GET /sign-in-options`, for anybody.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SignInOptions {
+    /// A browser may go to `/sso/start`. It comes back to the console's first page, with `?sso=` and an [`SsoFault`]
+    /// if it is not signed in.
+    pub sso: bool,
+}
+
+dlqw_domain::word_enum! {
+    pub enum SsoFault { Failed, Expired, Denied, NoRole, Disabled, BadName }
+}
+
+impl SsoFault {
+    pub fn explain(self) -> &'static str {
+        match self {
+            Self::Failed => "Single sign-on failed. The server's log says why.",
+            Self::Expired => "That sign-in took too long, or began in another browser. Try again.",
+            Self::Denied => "The identity provider did not sign you in.",
+            Self::NoRole => "None of your groups has a role here. Ask an admin.",
+            Self::Disabled => "Your account here is disabled. Ask an admin.",
+            Self::BadName => "Your user name is taken by another account here, or cannot be used. Ask an admin.",
+        }
+    }
 }

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 /// The query of `GET /audit` (operator), which gives an [`AuditPage`].
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, IntoParams)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, IntoParams, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct AuditQuery {
@@ -38,4 +38,15 @@ pub struct AuditEntry {
 pub struct AuditPage {
     pub entries: Vec<AuditEntry>,
     pub next: Option<i64>,
+}
+
+/// `POST /audit/export` (operator) streams every entry that the filter finds, newest first.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AuditExport {
+    /// `json` or `csv`.
+    pub format: crate::ExportFormat,
+    /// Its `limit` is not used.
+    #[serde(default)]
+    pub filter: AuditQuery,
 }

@@ -3,7 +3,9 @@
 //! Paths in these comments are under `/api/v1`. Any answer but a 2xx is a [`Problem`].
 
 mod account;
+mod alert;
 mod audit;
+mod cause;
 mod connection;
 mod inspection;
 mod masking;
@@ -11,10 +13,13 @@ mod plan;
 mod problem;
 mod queue;
 mod rule;
+mod trello;
 mod vault;
 
 pub use account::*;
+pub use alert::*;
 pub use audit::*;
+pub use cause::*;
 pub use connection::*;
 pub use inspection::*;
 pub use masking::*;
@@ -22,6 +27,7 @@ pub use plan::*;
 pub use problem::*;
 pub use queue::*;
 pub use rule::*;
+pub use trello::*;
 pub use vault::*;
 
 /// A browser sends [`Session::csrf_token`] in this header with every request but a GET.

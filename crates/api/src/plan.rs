@@ -31,7 +31,9 @@ pub struct Approval {
     pub expires_at: DateTime,
 }
 
-/// `GET /plans/{id}`. Each of these, for operators, also answers with the plan:
+/// `GET /plans/{id}`. `GET /plans/{id}/events` streams it as server-sent events, at once and on every change.
+///
+/// Each of these, for operators, also answers with the plan:
 /// `PUT /plans/{id}/settings` with [`Settings`] (only an admin may add an override), and
 /// `POST /plans/{id}/dry-run` (which answers when it is done), `/run`, `/pause`, `/resume` and `/cancel`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -112,6 +114,8 @@ pub struct PlanRest {
 #[into_params(parameter_in = Query)]
 pub struct PlanQuery {
     pub state: Option<PlanState>,
+    /// Only those that wait for approval, or are approved and have not ended.
+    pub open: Option<bool>,
     pub owner: Option<String>,
     pub connection: Option<String>,
     pub queue: Option<String>,
@@ -165,6 +169,8 @@ pub struct Status {
     pub workers_alive: u32,
     /// Who has paused all plans.
     pub all_paused_by: Option<String>,
+    /// Cards can be found and made.
+    pub has_trello: bool,
 }
 
 /// `PUT /status/paused` (operator) holds or frees every plan, and gives the [`Status`].

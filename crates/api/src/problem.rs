@@ -21,6 +21,8 @@ dlqw_domain::word_enum! {
         Internal,
         /// 502.
         BrokerUnavailable,
+        /// 502: Trello.
+        IntegrationUnavailable,
         /// 503.
         DatabaseUnavailable,
     }

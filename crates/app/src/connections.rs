@@ -3,15 +3,16 @@
 use std::{collections::HashMap, sync::Arc};
 
 use dlqw_api::{Connection, ConnectionInput, ConnectionTest, Problem};
-use dlqw_broker::{
-    Broker,
-    rabbitmq::{self, Address, Credentials, RabbitMq},
-};
+use dlqw_broker::Broker;
 use dlqw_domain::{audit::AuditAction, id::ConnectionId, role::Role};
 use dlqw_store::{StoredConnection, random};
 use parking_lot::Mutex;
 
-use crate::{Actor, App, Result, not_found, refused};
+use crate::{
+    Actor, App, Result,
+    brokers::{broker_of, describe},
+    not_found, refused,
+};
 
 /// By name, each with the id and revision that it was made from.
 pub(crate) type Brokers = Mutex<HashMap<String, ((ConnectionId, i32), Arc<dyn Broker>)>>;
@@ -27,10 +28,6 @@ fn missing(name: &str) -> Problem {
     not_found(format!("There is no connection {name}."))
 }
 
-fn broker_of(settings: &Connection, credentials: Credentials) -> Result<Arc<dyn Broker>> {
-    Ok(Arc::new(RabbitMq::new(Address::new(settings, credentials)?)?))
-}
-
 fn check_name(name: &str) -> Result<()> {
     let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
     if name.len() <= 64 && name.starts_with(|first: char| first.is_ascii_alphanumeric()) && name.chars().all(is_allowed)
@@ -40,22 +37,18 @@ fn check_name(name: &str) -> Result<()> {
     Err(Problem::invalid("connection.name", "Expected a letter or digit, then up to 63 letters, digits and - _ ."))
 }
 
-/// Whether a saved password would go only where it has gone before.
-fn has_same_receivers(old: &Connection, new: &Connection) -> bool {
-    let host = |url: &String| url.splitn(4, '/').take(3).collect::<Vec<_>>().join("/");
-    let known: Vec<_> = old.amqp_urls.iter().chain(&old.management_urls).map(host).collect();
-    new.amqp_urls.iter().chain(&new.management_urls).all(|url| known.contains(&host(url)))
-        && (&old.username, &old.management_username, &old.ca_certificate)
-            == (&new.username, &new.management_username, &new.ca_certificate)
-}
-
 impl App {
-    pub(crate) async fn stored_connection(&self, name: &str) -> Result<StoredConnection> {
-        self.store.connection(name).await?.ok_or_else(|| missing(name))
+    pub(crate) async fn connection_for(&self, actor: &Actor, name: &str) -> Result<StoredConnection> {
+        self.store.connection(name).await?.filter(|_| actor.sees(name)).ok_or_else(|| missing(name))
     }
 
+    /// For the workbench's own work, and where the actor's access has been checked.
     pub(crate) async fn connect(&self, name: &str) -> Result<Connected> {
-        let stored = self.stored_connection(name).await?;
+        self.connect_for(&Actor::system(), name).await
+    }
+
+    pub(crate) async fn connect_for(&self, actor: &Actor, name: &str) -> Result<Connected> {
+        let stored = self.connection_for(actor, name).await?;
         let version = (stored.id.clone(), stored.revision);
         let known =
             self.brokers.lock().get(name).filter(|(known, _)| *known == version).map(|(_, broker)| broker.clone());
@@ -64,30 +57,9 @@ impl App {
         Ok(Connected { id: stored.id, settings: stored.settings, broker })
     }
 
-    /// Checks the input, and fills in the passwords that it may leave out.
-    fn complete(
-        &self,
-        mut input: ConnectionInput,
-        saved: Option<&StoredConnection>,
-    ) -> Result<(Connection, Credentials)> {
-        rabbitmq::normalize(&mut input)?;
-        let ConnectionInput { connection, password, management_password } = input;
-        let kept = saved.filter(|saved| has_same_receivers(&saved.settings, &connection));
-        let kept: Option<Credentials> = kept.map(|saved| self.store.credentials(saved)).transpose()?;
-        let ask = |field| match saved {
-            Some(_) => Problem::invalid(field, "A host, login or authority has changed, so give the password again."),
-            None => Problem::invalid(field, "Give the password."),
-        };
-        let password = password.or(kept.clone().map(|kept| kept.password)).ok_or_else(|| ask("password"))?;
-        let management_password = management_password.or(kept.and_then(|kept| kept.management_password));
-        if connection.management_username.is_some() && management_password.is_none() {
-            return Err(ask("management_password"));
-        }
-        Ok((connection, Credentials { password, management_password }))
-    }
-
-    pub async fn connections(&self, _: &Actor) -> Result<Vec<Connection>> {
-        Ok(self.store.connections().await?.into_iter().map(|stored| stored.settings).collect())
+    pub async fn connections(&self, actor: &Actor) -> Result<Vec<Connection>> {
+        let all = self.store.connections().await?.into_iter().map(|stored| stored.settings);
+        Ok(all.filter(|connection| actor.sees(&connection.name)).collect())
     }
 
     pub async fn test_connection(&self, actor: &Actor, input: ConnectionInput) -> Result<ConnectionTest> {
@@ -96,9 +68,7 @@ impl App {
         let (settings, credentials) = self.complete(input, saved.as_ref())?;
         let mut event = actor.did(AuditAction::ConnectionTested);
         event.connection = saved.map(|saved| saved.settings.name);
-        self.store
-            .audit(event.with("amqp_urls", &settings.amqp_urls).with("management_urls", &settings.management_urls))
-            .await?;
+        self.store.audit(describe(event, &settings)).await?;
         Ok(broker_of(&settings, credentials)?.test().await)
     }
 
@@ -111,7 +81,9 @@ impl App {
         if !change.save_connection(&ConnectionId::from_random(random()), &settings, &credentials).await? {
             return Err(refused(format!("There is a connection {} already.", settings.name)));
         }
-        change.commit(describe(actor, AuditAction::ConnectionAdded, &settings)).await?;
+        change
+            .commit(describe(actor.did(AuditAction::ConnectionAdded).on_connection(&settings.name), &settings))
+            .await?;
         Ok(settings)
     }
 
@@ -124,7 +96,7 @@ impl App {
         }
         let (settings, credentials) = self.complete(input, Some(&saved))?;
         change.save_connection(&saved.id, &settings, &credentials).await?;
-        change.commit(describe(actor, AuditAction::ConnectionChanged, &settings)).await?;
+        change.commit(describe(actor.did(AuditAction::ConnectionChanged).on_connection(name), &settings)).await?;
         Ok(settings)
     }
 
@@ -145,14 +117,4 @@ impl App {
         self.brokers.lock().remove(name);
         Ok(())
     }
-}
-
-fn describe(actor: &Actor, action: AuditAction, settings: &Connection) -> dlqw_domain::audit::AuditEvent {
-    actor
-        .did(action)
-        .on_connection(&settings.name)
-        .with("amqp_urls", &settings.amqp_urls)
-        .with("management_urls", &settings.management_urls)
-        .with("read_only", settings.read_only)
-        .with("second_approver_above", settings.second_approver_above)
 }

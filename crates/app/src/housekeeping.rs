@@ -12,16 +12,27 @@ use crate::{App, Result, actor::SYSTEM, plans};
 const TICK: Duration = Duration::from_millis(500);
 const TICKS_PER_ERASURE: u64 = 10;
 const TICKS_PER_SWEEP: u64 = 120;
+/// Each pruning is itself audited, so it is done hourly.
+const TICKS_PER_PRUNING: u64 = 7200;
 
 impl App {
     pub(crate) async fn keep_house(self) {
-        let mut was_failing = false;
+        let (mut was_failing, mut is_pruning) = (false, false);
         for tick in 0.. {
             self.inspections.trim(&self.config);
             let chores = async {
                 while self.end_overdue_plan().await? {}
                 if tick % TICKS_PER_SWEEP == 0 {
                     self.store.sweep().await?;
+                }
+                if !self.config.survey.is_zero() {
+                    self.start_surveys(self.config.survey).await?;
+                }
+                self.alert_on_plans().await?;
+                self.deliver_alerts().await?;
+                // A little at a time, so that a long backlog keeps no plan waiting.
+                if let Some(days) = self.config.retention_days.filter(|_| is_pruning || tick % TICKS_PER_PRUNING == 0) {
+                    is_pruning = self.store.prune(SYSTEM, days).await?;
                 }
                 if tick % TICKS_PER_ERASURE == 0 {
                     while self.erase_old_discards().await? {}

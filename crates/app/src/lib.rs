@@ -2,19 +2,27 @@
 
 mod accounts;
 mod actor;
+mod alerts;
 mod audit;
+mod brokers;
+mod causes;
 mod connections;
 mod housekeeping;
 mod inspections;
+mod links;
 mod masking;
+mod outbound;
 mod plans;
 pub mod process;
 mod queues;
 mod reading;
 mod rules;
 mod run;
+mod survey;
+mod trello;
 mod vault;
 
+pub use accounts::SsoFlow;
 pub use actor::Actor;
 pub use inspections::ExportStream;
 
@@ -41,6 +49,7 @@ pub struct Shared {
     tasks: TaskTracker,
     brokers: connections::Brokers,
     inspections: inspections::Registry,
+    recent_cards: trello::RecentCards,
 }
 
 impl std::ops::Deref for App {
@@ -61,12 +70,13 @@ impl App {
             tasks: TaskTracker::new(),
             brokers: Default::default(),
             inspections: Default::default(),
+            recent_cards: Default::default(),
         }))
     }
 
     /// Runs to its end even if the caller hangs up, as whatever holds messages must.
     async fn detached<T: Send + 'static>(&self, work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
-        self.tasks.spawn(work).await.map_err(crashed)?
+        self.tasks.spawn(tracing::Instrument::in_current_span(work)).await.map_err(crashed)?
     }
 }
 
@@ -84,6 +94,13 @@ fn refused(message: impl Into<String>) -> Problem {
 
 fn not_found(message: impl Into<String>) -> Problem {
     Problem::new(ProblemKind::NotFound, message)
+}
+
+/// A name that a person gives to something, without the space around it.
+fn check_label<'a>(field: &str, text: &'a str) -> Result<&'a str> {
+    let label =
+        Some(text.trim()).filter(|it| (1..=100).contains(&it.chars().count()) && !it.contains(char::is_control));
+    label.ok_or_else(|| Problem::invalid(field, "Expected 1 to 100 characters on one line."))
 }
 
 /// A page's size: what was asked for, or the default.

@@ -1,9 +1,9 @@
 //! A connection's queues, and the options of each.
 
-use dlqw_api::{Discovery, Problem};
+use dlqw_api::{Discovery, Problem, Queue, QueueRole};
 use dlqw_domain::{audit::AuditAction, cause::QueueOptions, role::Role};
 
-use crate::{Actor, App, Result};
+use crate::{Actor, App, Result, connections::Connected, survey};
 
 pub(crate) fn check_queue_name(field: &str, name: &str) -> Result<()> {
     if (1..=255).contains(&name.len()) && !name.contains('\0') {
@@ -13,8 +13,20 @@ pub(crate) fn check_queue_name(field: &str, name: &str) -> Result<()> {
 }
 
 impl App {
-    pub async fn discover(&self, _: &Actor, connection: &str) -> Result<Discovery> {
-        let broker = self.connect(connection).await?.broker;
+    pub async fn discover(&self, actor: &Actor, connection: &str) -> Result<Discovery> {
+        let connection = self.connect_for(actor, connection).await?;
+        let mut queues = self.queues_of(&connection).await?;
+        let (mut histories, now) = (self.store.depth_histories(&connection.id).await?, chrono::Utc::now());
+        for queue in queues.iter_mut().filter(|queue| queue.role == QueueRole::DeadLetter) {
+            let mut history = histories.remove(&queue.name).unwrap_or_default();
+            survey::interpret(queue, &mut history, now);
+        }
+        queues.sort_by_key(|queue| (queue.role, std::cmp::Reverse(queue.depth)));
+        Ok(Discovery { queues })
+    }
+
+    /// Their depths include what our own readers hold.
+    pub(crate) async fn queues_of(&self, Connected { broker, .. }: &Connected) -> Result<Vec<Queue>> {
         let readers = self.store.queue_readers(&broker.site().await?.namespace).await?;
         let mut queues =
             broker.discover(&readers.iter().map(|reader| reader.queue.as_str()).collect::<Vec<_>>()).await?;
@@ -24,13 +36,12 @@ impl App {
                 queue.reader = Some(reader.holder);
             }
         }
-        queues.sort_by_key(|queue| (queue.role, std::cmp::Reverse(queue.depth)));
-        Ok(Discovery { queues })
+        Ok(queues)
     }
 
-    pub async fn queue_options(&self, _: &Actor, connection: &str, queue: &str) -> Result<QueueOptions> {
+    pub async fn queue_options(&self, actor: &Actor, connection: &str, queue: &str) -> Result<QueueOptions> {
         check_queue_name("queue", queue)?;
-        Ok(self.store.queue_options(&self.stored_connection(connection).await?.id, queue).await?)
+        Ok(self.store.queue_options(&self.connection_for(actor, connection).await?.id, queue).await?)
     }
 
     pub async fn set_queue_options(
@@ -43,7 +54,7 @@ impl App {
         actor.require(Role::Operator)?;
         check_queue_name("queue", queue)?;
         options.validate().map_err(|(field, why)| Problem::invalid(field, why))?;
-        let id = self.stored_connection(connection).await?.id;
+        let id = self.connection_for(actor, connection).await?.id;
         let mut change = self.store.begin().await?;
         change.set_queue_options(&id, queue, &options).await?;
         change

@@ -3,6 +3,7 @@
 mod client;
 mod error;
 mod routes;
+mod team_routes;
 mod vault_routes;
 mod waiting;
 

@@ -32,7 +32,11 @@ impl Client {
     }
 
     pub async fn create_token(&self, name: &str) -> Result<CreatedToken> {
-        self.post(&["tokens"], &NewToken { name: name.into() }).await
+        self.create_token_for(name, None).await
+    }
+
+    pub async fn create_token_for(&self, name: &str, days: Option<u32>) -> Result<CreatedToken> {
+        self.post(&["tokens"], &NewToken { name: name.into(), days }).await
     }
 
     pub async fn revoke_token(&self, id: &TokenId) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use dlqw_api::*;
 use dlqw_domain::id::{InspectionId, RuleId};
-use reqwest::{Body, Method, Response};
+use reqwest::{Body, Method, RequestBuilder, Response};
 
 use crate::{Client, Result};
 
@@ -44,6 +44,10 @@ impl Client {
 
     pub async fn export(&self, id: &InspectionId, export: &Export) -> Result<Download> {
         let request = self.request(Method::POST, &["inspections", id.as_str(), "export"]).json(export);
+        self.download(request).await
+    }
+
+    pub(crate) async fn download(&self, request: RequestBuilder) -> Result<Download> {
         Ok(Download { client: self.clone(), response: self.send(request).await? })
     }
 

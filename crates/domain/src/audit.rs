@@ -10,6 +10,9 @@ crate::word_enum! {
         TokenCreated,
         TokenRevoked,
         UserCreated,
+        UserChanged,
+        PasswordChanged,
+        PasswordReset,
         ConnectionAdded,
         ConnectionChanged,
         ConnectionDeleted,
@@ -48,6 +51,16 @@ crate::word_enum! {
         RuleResumed,
         RuleDeleted,
         RuleActed,
+        NoteChanged,
+        TrelloChanged,
+        CardCreated,
+        ChannelAdded,
+        ChannelChanged,
+        ChannelDeleted,
+        ChannelTested,
+        AuditExported,
+        RecordsPruned,
+        MasterKeyRotated,
     }
 }
 

@@ -56,6 +56,8 @@ macro_rules! prefixed_id {
     };
 }
 
+prefixed_id!(AlertId, "alert_");
+prefixed_id!(ChannelId, "chan_");
 prefixed_id!(ConnectionId, "con_");
 prefixed_id!(DryRunId, "dry_");
 prefixed_id!(InspectionId, "ins_");

@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod cause;
+pub mod depth;
 pub mod id;
 pub mod mask;
 pub mod message;

@@ -28,7 +28,7 @@ impl IntoResponse for Failure {
             ProblemKind::Gone => StatusCode::GONE,
             ProblemKind::Throttled => StatusCode::TOO_MANY_REQUESTS,
             ProblemKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
-            ProblemKind::BrokerUnavailable => StatusCode::BAD_GATEWAY,
+            ProblemKind::BrokerUnavailable | ProblemKind::IntegrationUnavailable => StatusCode::BAD_GATEWAY,
             ProblemKind::DatabaseUnavailable => StatusCode::SERVICE_UNAVAILABLE,
         };
         // Only these are logged: what is wrong with a request can quote it.

@@ -16,11 +16,20 @@ const LOGIN_KEY: &str = "login";
 #[derive(Serialize, Deserialize)]
 struct Login {
     user: String,
+    epoch: i32,
     csrf_token: String,
 }
 
+#[derive(Clone)]
+enum Credential {
+    Token(String),
+    Session(Session),
+}
+
+#[derive(Clone)]
 pub struct Caller {
     pub actor: Actor,
+    credential: Credential,
     /// Only a browser has one.
     pub csrf_token: Option<String>,
 }
@@ -36,10 +45,23 @@ impl std::ops::Deref for Caller {
 impl Caller {
     /// Ends the session that the browser came with, so that nobody who planted its id shares the new one.
     pub async fn begin_session(session: &Session, actor: Actor) -> Result<Self, Failure> {
-        let login = Login { user: actor.name.clone(), csrf_token: App::new_secret() };
+        let login = Login { user: actor.name.clone(), epoch: actor.epoch, csrf_token: App::new_secret() };
         session.cycle_id().await.map_err(sessions::failure)?;
         session.insert(LOGIN_KEY, &login).await.map_err(sessions::failure)?;
-        Ok(Self { actor, csrf_token: Some(login.csrf_token) })
+        Ok(Self { actor, credential: Credential::Session(session.clone()), csrf_token: Some(login.csrf_token) })
+    }
+
+    /// Whether the same request would now be made with the same access.
+    pub async fn is_unchanged(&self, app: &App) -> Result<bool, Problem> {
+        let now = match &self.credential {
+            Credential::Token(secret) => app.token_actor(secret).await?,
+            Credential::Session(session) => {
+                let id = session.id().map(|id| id.to_string()).unwrap_or_default();
+                let is_open = app.store.session(&id).await?.is_some();
+                app.session_actor(&self.name, self.epoch).await?.filter(|_| is_open)
+            }
+        };
+        Ok(now.as_ref() == Some(&self.actor))
     }
 }
 
@@ -57,6 +79,7 @@ impl FromRequestParts<App> for Caller {
             let actor = app.token_actor(token.trim()).await?;
             return Ok(Self {
                 actor: actor.ok_or_else(|| stranger("This API token is unknown, revoked or expired."))?,
+                credential: Credential::Token(token.trim().into()),
                 csrf_token: None,
             });
         }
@@ -71,7 +94,7 @@ impl FromRequestParts<App> for Caller {
                 Problem::new(ProblemKind::Forbidden, "The CSRF token is missing or wrong. Reload the page.").into()
             );
         }
-        let actor = app.session_actor(&login.user).await?.ok_or_else(|| stranger("Sign in first."))?;
-        Ok(Self { actor, csrf_token: Some(login.csrf_token) })
+        let actor = app.session_actor(&login.user, login.epoch).await?.ok_or_else(|| stranger("Sign in first."))?;
+        Ok(Self { actor, credential: Credential::Session(session.clone()), csrf_token: Some(login.csrf_token) })
     }
 }

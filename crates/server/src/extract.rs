@@ -1,11 +1,14 @@
 //! Extractors whose refusals are problems that name the field. They have axum's names, by which utoipa knows them.
 
+use std::net::{IpAddr, SocketAddr};
+
 use axum::{
     body::Bytes,
-    extract::{FromRequest, FromRequestParts, Request},
+    extract::{ConnectInfo, FromRequest, FromRequestParts, Request},
     http::{header, request::Parts},
 };
 use dlqw_api::{Problem, ProblemKind};
+use dlqw_app::App;
 use serde::de::DeserializeOwned;
 
 use crate::answer::Failure;
@@ -13,6 +16,8 @@ use crate::answer::Failure;
 pub struct Body<T>(pub T);
 pub struct Query<T>(pub T);
 pub struct Path<T>(pub T);
+/// The caller's address.
+pub struct Peer(pub IpAddr);
 
 fn invalid(message: impl Into<String>) -> Failure {
     Failure(Problem::new(ProblemKind::Invalid, message))
@@ -60,5 +65,17 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Failure> {
         let path = axum::extract::Path::from_request_parts(parts, state).await;
         path.map(|path| Self(path.0)).map_err(|rejection| invalid(format!("{}.", rejection.body_text())))
+    }
+}
+
+impl FromRequestParts<App> for Peer {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
+        // Our own proxy wrote the last entry. The caller may have written those before it.
+        let forwarded = parts.headers.get_all("x-forwarded-for").iter().next_back().filter(|_| app.config.behind_proxy);
+        let forwarded = forwarded.and_then(|list| list.to_str().ok()?.rsplit(',').next()?.trim().parse().ok());
+        let direct = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip());
+        forwarded.or(direct).map(Self).ok_or_else(|| invalid("The caller's address is not known."))
     }
 }

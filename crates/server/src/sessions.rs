@@ -19,6 +19,7 @@ const LIFETIME: time::Duration = time::Duration::hours(16);
 pub fn layer(app: &App) -> SessionManagerLayer<Sessions> {
     SessionManagerLayer::new(Sessions(app.clone()))
         .with_name("dlqw_session")
+        .with_path(Some(app.config.path_prefix.clone()).filter(|prefix| !prefix.is_empty()).unwrap_or("/".into()))
         .with_same_site(SameSite::Strict)
         .with_secure(app.config.secure_cookies)
         .with_expiry(Expiry::OnInactivity(LIFETIME))

@@ -1,7 +1,7 @@
 //! Users, their API tokens, and the count of sign-in attempts.
 
-use dlqw_api::{Token, User};
-use dlqw_domain::{DateTime, id::TokenId, role::Role};
+use dlqw_api::{Access, Token, User};
+use dlqw_domain::{DateTime, id::TokenId};
 
 use crate::{
     Change, Result, Store,
@@ -16,14 +16,35 @@ const ATTEMPTS_BY_ADDRESS: i64 = 60;
 
 pub struct Account {
     pub user: User,
-    pub password_hash: String,
+    pub password_hash: Option<String>,
+    /// A sign-in ends when this rises.
+    pub epoch: i32,
 }
 
-type UserRow = (String, String, String, DateTime);
+/// How a user proves who they are.
+pub enum Proof<'a> {
+    PasswordHash(&'a str),
+    Subject(&'a str),
+}
+
+#[derive(sqlx::FromRow)]
+struct UserRow {
+    name: String,
+    password_hash: Option<String>,
+    role: String,
+    connections: Option<Vec<String>>,
+    disabled: bool,
+    epoch: i32,
+    created_at: DateTime,
+}
+
 type TokenRow = (String, String, DateTime, DateTime);
 
-fn account((name, password_hash, role, created_at): UserRow) -> Result<Account> {
-    Ok(Account { user: User { name, role: parse(&role)?, created_at }, password_hash })
+fn account(
+    UserRow { name, password_hash, role, connections, disabled, epoch, created_at }: UserRow,
+) -> Result<Account> {
+    let user = User { name, role: parse(&role)?, connections, disabled, sso: password_hash.is_none(), created_at };
+    Ok(Account { user, password_hash, epoch })
 }
 
 fn token((id, name, created_at, expires_at): TokenRow) -> Result<Token> {
@@ -32,21 +53,21 @@ fn token((id, name, created_at, expires_at): TokenRow) -> Result<Token> {
 
 impl Store {
     pub async fn users(&self) -> Result<Vec<User>> {
-        let sql = "SELECT name, password_hash, role, created_at FROM users ORDER BY name";
+        let sql = "SELECT * FROM users ORDER BY name";
         let rows = sqlx::query_as(sql).fetch_all(&self.pool).timed().await?;
         rows.into_iter().map(|row| Ok(account(row)?.user)).collect()
     }
 
     pub async fn account(&self, name: &str) -> Result<Option<Account>> {
-        let sql = "SELECT name, password_hash, role, created_at FROM users WHERE name = $1";
+        let sql = "SELECT * FROM users WHERE name = $1";
         sqlx::query_as(sql).bind(name).fetch_optional(&self.pool).timed().await?.map(account).transpose()
     }
 
-    pub async fn token_owner(&self, secret: &str) -> Result<Option<User>> {
-        let sql = "SELECT users.name, password_hash, role, users.created_at FROM users
+    pub async fn token_owner(&self, secret: &str) -> Result<Option<Account>> {
+        let sql = "SELECT users.* FROM users
                    JOIN tokens ON user_name = users.name WHERE secret_hash = $1 AND expires_at > now()";
         let query = sqlx::query_as(sql).bind(self.keys.lookup(secret.as_bytes()));
-        query.fetch_optional(&self.pool).timed().await?.map(|row| Ok(account(row)?.user)).transpose()
+        query.fetch_optional(&self.pool).timed().await?.map(account).transpose()
     }
 
     pub async fn tokens(&self, user: &str) -> Result<Vec<Token>> {
@@ -77,12 +98,53 @@ impl Change {
         query.execute(&mut *self.tx).timed().await.map(drop)
     }
 
+    /// Changes to users take turns, so that two admins cannot remove each other at once.
+    pub async fn lock_user(&mut self, name: &str) -> Result<Option<Account>> {
+        lock_name(&mut self.tx, "users").await?;
+        let query = sqlx::query_as("SELECT * FROM users WHERE name = $1").bind(name);
+        query.fetch_optional(&mut *self.tx).timed().await?.map(account).transpose()
+    }
+
+    pub async fn lock_subject(&mut self, subject: &str) -> Result<Option<Account>> {
+        lock_name(&mut self.tx, "users").await?;
+        let query = sqlx::query_as("SELECT * FROM users WHERE subject = $1").bind(subject);
+        query.fetch_optional(&mut *self.tx).timed().await?.map(account).transpose()
+    }
+
+    pub async fn has_admin(&mut self) -> Result<bool> {
+        let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM users WHERE role = 'admin' AND NOT disabled)");
+        query.fetch_one(&mut *self.tx).timed().await
+    }
+
     /// `None` if the name is taken.
-    pub async fn add_user(&mut self, name: &str, password_hash: &str, role: Role) -> Result<Option<User>> {
-        let sql = "INSERT INTO users VALUES ($1, $2, $3) ON CONFLICT DO NOTHING
-                   RETURNING name, password_hash, role, created_at";
-        let query = sqlx::query_as(sql).bind(name).bind(password_hash).bind(role.as_str());
-        query.fetch_optional(&mut *self.tx).timed().await?.map(|row| Ok(account(row)?.user)).transpose()
+    pub async fn add_user(&mut self, name: &str, proof: Proof<'_>, access: &Access) -> Result<Option<Account>> {
+        let sql = "INSERT INTO users (name, password_hash, subject, role, connections) VALUES ($1, $2, $3, $4, $5)
+                   ON CONFLICT DO NOTHING RETURNING *";
+        let (hash, subject) = match proof {
+            Proof::PasswordHash(hash) => (Some(hash), None),
+            Proof::Subject(subject) => (None, Some(subject)),
+        };
+        let query = sqlx::query_as(sql).bind(name).bind(hash).bind(subject).bind(access.role.as_str());
+        query.bind(&access.connections).fetch_optional(&mut *self.tx).timed().await?.map(account).transpose()
+    }
+
+    pub async fn set_access(&mut self, name: &str, access: &Access) -> Result<Account> {
+        let sql = "UPDATE users SET role = $2, connections = $3, disabled = $4 WHERE name = $1 RETURNING *";
+        let query = sqlx::query_as(sql).bind(name).bind(access.role.as_str()).bind(&access.connections);
+        account(query.bind(access.disabled).fetch_one(&mut *self.tx).timed().await?)
+    }
+
+    /// It also ends the user's sign-ins.
+    pub async fn set_password(&mut self, name: &str, hash: &str) -> Result<Account> {
+        let sql = "UPDATE users SET password_hash = $2, epoch = epoch + 1 WHERE name = $1 RETURNING *";
+        account(sqlx::query_as(sql).bind(name).bind(hash).fetch_one(&mut *self.tx).timed().await?)
+    }
+
+    /// Ends the user's sign-ins and revokes their tokens.
+    pub async fn shut_out(&mut self, name: &str) -> Result<()> {
+        let sql = "WITH revoked AS (DELETE FROM tokens WHERE user_name = $1)
+                   UPDATE users SET epoch = epoch + 1 WHERE name = $1";
+        sqlx::query(sql).bind(name).execute(&mut *self.tx).timed().await.map(drop)
     }
 
     pub async fn add_token(&mut self, id: &TokenId, user: &str, name: &str, secret: &str, days: i32) -> Result<Token> {

@@ -42,15 +42,23 @@ impl Store {
         append(&self.pool, &event).await
     }
 
-    /// Newest first.
-    pub async fn audit_entries(&self, query: &AuditQuery, limit: u32) -> Result<Vec<AuditEntry>> {
+    /// Newest first. With `only`, those of these connections alone.
+    pub async fn audit_entries(
+        &self,
+        query: &AuditQuery,
+        only: Option<&[String]>,
+        limit: u32,
+    ) -> Result<Vec<AuditEntry>> {
         let sql = "SELECT * FROM audit
                    WHERE ($1::text IS NULL OR actor = $1) AND ($2::text IS NULL OR action = $2)
                      AND ($3::text IS NULL OR connection = $3) AND ($4::text IS NULL OR queue = $4)
                      AND ($5::text IS NULL OR plan_id = $5) AND ($6::timestamptz IS NULL OR at >= $6)
-                     AND ($7::timestamptz IS NULL OR at < $7) AND ($8::bigint IS NULL OR id < $8)
-                   ORDER BY id DESC LIMIT $9";
+                     AND ($7::timestamptz IS NULL OR at < $7) AND ($10::text[] IS NULL OR connection = ANY($10))
+                     AND ($8::bigint IS NULL OR (at, id) < ((SELECT at FROM audit WHERE id = $8), $8))
+                   ORDER BY at DESC, id DESC LIMIT $9";
         let rows: Vec<Row> = sqlx::query_as(sql)
+            // A plan that is kept for all filters could use none of their indexes.
+            .persistent(false)
             .bind(&query.actor)
             .bind(query.action.map(|action| action.as_str()))
             .bind(&query.connection)
@@ -60,6 +68,7 @@ impl Store {
             .bind(query.until)
             .bind(query.before)
             .bind(i64::from(limit))
+            .bind(only)
             .fetch_all(&self.pool)
             .timed()
             .await?;

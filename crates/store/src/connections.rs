@@ -71,7 +71,10 @@ impl Change {
     }
 
     pub async fn remove_connection(&mut self, id: &ConnectionId) -> Result<()> {
-        let query = sqlx::query("DELETE FROM connections WHERE id = $1").bind(id.as_str());
+        // A later connection of that name is not the one that a user was given.
+        let sql = "WITH gone AS (DELETE FROM connections WHERE id = $1 RETURNING name)
+                   UPDATE users SET connections = array_remove(connections, gone.name) FROM gone";
+        let query = sqlx::query(sql).bind(id.as_str());
         query.execute(&mut *self.tx).timed().await.map(drop)
     }
 

@@ -10,9 +10,11 @@ use crate::{Change, Result, Store, error::Timed};
 
 impl Store {
     pub async fn status(&self) -> Result<Status> {
-        let sql = "SELECT (SELECT count(*) FROM workers WHERE expires_at > now()), all_paused_by FROM installation";
-        let (workers, all_paused_by): (i64, _) = sqlx::query_as(sql).fetch_one(&self.pool).timed().await?;
-        Ok(Status { workers_alive: workers as u32, all_paused_by })
+        let sql = "SELECT (SELECT count(*) FROM workers WHERE expires_at > now()), all_paused_by,
+                     sealed_trello IS NOT NULL FROM installation";
+        let (workers, all_paused_by, has_trello): (i64, _, _) =
+            sqlx::query_as(sql).fetch_one(&self.pool).timed().await?;
+        Ok(Status { workers_alive: workers as u32, all_paused_by, has_trello })
     }
 
     /// Says that the worker counts as alive for this long from now.

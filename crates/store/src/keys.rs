@@ -7,7 +7,7 @@ use aes_gcm::{
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use sqlx::PgConnection;
 
-use crate::{Error, Result, error::Timed};
+use crate::{Change, Error, Result, Store, error::Timed};
 
 const NONCE_SIZE: usize = 12;
 
@@ -87,6 +87,30 @@ async fn data_key(database: &mut PgConnection, master: &MasterKey, purpose: &str
     let fresh = master.0.seal(purpose, &random::<32>());
     let wrapped: Vec<u8> = sqlx::query_scalar(sql).bind(purpose).bind(fresh).fetch_one(database).timed().await?;
     master.0.open(purpose, &wrapped).ok().and_then(|key| key.try_into().ok()).ok_or(Error::WrongKey)
+}
+
+impl Store {
+    /// For what a browser keeps for us.
+    pub fn seal(&self, purpose: &str, value: &impl serde::Serialize) -> Vec<u8> {
+        self.keys.data.seal_json(purpose, value)
+    }
+
+    pub fn unseal<T: serde::de::DeserializeOwned>(&self, purpose: &str, sealed: &[u8]) -> Result<T> {
+        self.keys.data.open_json(purpose, sealed)
+    }
+}
+
+impl Change {
+    pub async fn rewrap_keys(&mut self, old: &MasterKey, new: &MasterKey) -> Result<()> {
+        let query = sqlx::query_as("SELECT purpose, wrapped FROM data_keys ORDER BY purpose FOR UPDATE");
+        let keys: Vec<(String, Vec<u8>)> = query.fetch_all(&mut *self.tx).timed().await?;
+        for (purpose, wrapped) in keys {
+            let key = old.0.open(&purpose, &wrapped).map_err(|_| Error::WrongKey)?;
+            let query = sqlx::query("UPDATE data_keys SET wrapped = $2 WHERE purpose = $1");
+            query.bind(&purpose).bind(new.0.seal(&purpose, &key)).execute(&mut *self.tx).timed().await?;
+        }
+        Ok(())
+    }
 }
 
 #[cfg(test)]

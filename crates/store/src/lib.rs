@@ -1,10 +1,14 @@
 //! PostgreSQL: what is kept, how it is encrypted, and the leases.
 
 mod accounts;
+mod alerts;
 mod audit;
+mod audit_chain;
 mod batches;
+mod causes;
 mod connections;
 mod error;
+mod gauges;
 mod installation;
 mod items;
 mod keys;
@@ -12,12 +16,17 @@ mod plans;
 mod queue_leases;
 mod rules;
 mod sessions;
+mod surveys;
+mod trello;
 mod vault;
 
-pub use accounts::Account;
+pub use accounts::{Account, Proof};
+pub use alerts::{Alarm, DueAlert, Receiver, StoredChannel};
+pub use audit_chain::{ChainFault, Link};
 pub use batches::{Batch, ItemResult, Ledger};
 pub use connections::StoredConnection;
 pub use error::{Error, Result};
+pub use gauges::Gauges;
 pub use items::digest_items;
 pub use keys::{MasterKey, random};
 pub use plans::{Control, Course, Frozen, Lease, StoredPlan};
@@ -76,6 +85,7 @@ impl Store {
         let sql = "DELETE FROM sessions WHERE expires_at < now();
                    DELETE FROM tokens WHERE expires_at < now();
                    DELETE FROM workers WHERE expires_at < now();
+                   DELETE FROM alerts WHERE created_at < now() - interval '30 days';
                    DELETE FROM sign_in_attempts WHERE at < now() - interval '1 minute'";
         self.pool.execute(sql).timed().await?;
         self.sweep_rules().await
@@ -89,6 +99,11 @@ pub struct Change {
 }
 
 impl Change {
+    /// For a change that does two things.
+    pub async fn also(&mut self, event: AuditEvent) -> Result<()> {
+        audit::append(&mut *self.tx, &event).await
+    }
+
     pub async fn commit(mut self, event: AuditEvent) -> Result<()> {
         audit::append(&mut *self.tx, &event).await?;
         self.tx.commit().timed().await

@@ -58,6 +58,8 @@ pub struct Course {
     pub stopping: Option<PlanState>,
     pub started_at: Option<DateTime>,
     pub ended_at: Option<DateTime>,
+    /// The `traceparent` of the request that last queued it.
+    pub trace: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -145,7 +147,7 @@ fn read(row: PgRow, keys: &Keys) -> Result<StoredPlan> {
     })
 }
 
-fn active_states() -> Vec<&'static str> {
+pub(crate) fn active_states() -> Vec<&'static str> {
     PlanState::ALL.iter().filter(|state| state.is_active()).map(|state| state.as_str()).collect()
 }
 
@@ -160,16 +162,19 @@ impl Store {
         Ok(self.read_plans(sqlx::query("SELECT * FROM plans WHERE id = $1").bind(id.as_str())).await?.pop())
     }
 
-    /// Newest first.
-    pub async fn plans(&self, filter: &PlanQuery, limit: u32) -> Result<Vec<StoredPlan>> {
+    /// Newest first. With `only`, those of these connections alone.
+    pub async fn plans(&self, filter: &PlanQuery, only: Option<&[String]>, limit: u32) -> Result<Vec<StoredPlan>> {
         let sql = "SELECT * FROM plans
                    WHERE ($1::text IS NULL OR state = $1) AND ($2::text IS NULL OR owner = $2)
                      AND ($3::text IS NULL OR connection = $3) AND ($4::text IS NULL OR queue = $4)
                      AND ($5::text IS NULL OR number < (SELECT number FROM plans WHERE id = $5))
+                   AND ($7::text[] IS NULL OR connection = ANY($7))
+                     AND (NOT $8 OR state = ANY($9) OR state = 'checked')
                    ORDER BY number DESC LIMIT $6";
         let query = sqlx::query(sql).bind(filter.state.map(PlanState::as_str)).bind(&filter.owner);
         let query = query.bind(&filter.connection).bind(&filter.queue).bind(filter.before.as_ref().map(PlanId::as_str));
-        self.read_plans(query.bind(i64::from(limit))).await
+        self.read_plans(query.bind(i64::from(limit)).bind(only).bind(filter.open == Some(true)).bind(active_states()))
+            .await
     }
 
     /// The others of [`Self::plans_on`] its queue.
@@ -184,10 +189,6 @@ impl Store {
         let sql = "SELECT * FROM plans WHERE namespace = $1 AND queue = $2 AND (state = ANY($3) OR uncertain > 0)";
         let query = sqlx::query(sql).bind(namespace).bind(queue);
         self.read_plans(query.bind(active_states())).await
-    }
-
-    pub async fn plan_counts(&self) -> Result<Vec<(String, i64)>> {
-        sqlx::query_as("SELECT state, count(*) FROM plans GROUP BY state").fetch_all(&self.pool).timed().await
     }
 
     pub async fn has_runnable_plan(&self) -> Result<bool> {

@@ -50,7 +50,7 @@ impl Snapshot {
     ) -> Result<u64, Problem> {
         let (mut piece, write_message): (_, fn(&MessageView, &mut Vec<u8>)) = match format {
             ExportFormat::Json => (Vec::new(), write_json_line),
-            ExportFormat::Csv => (csv_heading(), write_csv_row),
+            ExportFormat::Csv => (csv_heading(&COLUMNS.map(|(name, _)| name)), write_message_row),
             ExportFormat::Raw => return Err(Problem::invalid("format", "An inspection holds only masked messages.")),
         };
         let selected = self.select_known(selection)?;
@@ -79,13 +79,16 @@ pub fn write_json_line(value: &impl Serialize, out: &mut Vec<u8>) {
 }
 
 /// Excel needs the byte-order mark to read UTF-8.
-fn csv_heading() -> Vec<u8> {
-    format!("\u{feff}{}\r\n", COLUMNS.map(|(name, _)| name).join(",")).into()
+pub fn csv_heading(columns: &[&str]) -> Vec<u8> {
+    format!("\u{feff}{}\r\n", columns.join(",")).into()
 }
 
-fn write_csv_row(message: &MessageView, out: &mut Vec<u8>) {
-    let cells = COLUMNS.map(|(_, cell)| csv_cell(&cell(message).unwrap_or_default()));
-    out.extend_from_slice(cells.join(",").as_bytes());
+fn write_message_row(message: &MessageView, out: &mut Vec<u8>) {
+    write_csv_row(COLUMNS.map(|(_, cell)| cell(message).unwrap_or_default()), out);
+}
+
+pub fn write_csv_row<const N: usize>(cells: [String; N], out: &mut Vec<u8>) {
+    out.extend_from_slice(cells.map(|cell| csv_cell(&cell)).join(",").as_bytes());
     out.extend_from_slice(b"\r\n");
 }
 

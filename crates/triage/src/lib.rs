@@ -20,5 +20,6 @@ mod store;
 mod summary;
 mod text;
 
+pub use export::{csv_heading, write_csv_row, write_json_line};
 pub use intake::Intake;
 pub use snapshot::Snapshot;

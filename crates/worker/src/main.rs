@@ -3,8 +3,9 @@
 use dlqw_app::process::{self, Listen};
 
 fn main() -> std::process::ExitCode {
-    process::main(Listen { variable: "DLQW_WORKER_LISTEN", default: "127.0.0.1:8081" }, async |app| {
+    let listen = Listen { variable: "DLQW_WORKER_LISTEN", default: "127.0.0.1:8081" };
+    process::main("dlqw-worker", listen, async |app, probes| {
         app.start_worker().await.map_err(|problem| problem.message)?;
-        Ok(axum::Router::new())
+        Ok(probes)
     })
 }

@@ -65,10 +65,13 @@ fn row(token: Token, tokens: Remote<Vec<Token>>) -> AnyView {
 fn CreateToken(tokens: Remote<Vec<Token>>) -> impl IntoView {
     let (name, secret, task) = (RwSignal::default(), RwSignal::new(None), Task::default());
     let on_submit = move || {
-        task.run(api::post("/tokens").json(&NewToken { name: name.get() }).send(), move |created: CreatedToken| {
-            secret.set(Some(created.secret));
-            tokens.reload();
-        });
+        task.run(
+            api::post("/tokens").json(&NewToken { name: name.get(), days: None }).send(),
+            move |created: CreatedToken| {
+                secret.set(Some(created.secret));
+                tokens.reload();
+            },
+        );
     };
     move || match secret.get() {
         None => view! {

@@ -57,7 +57,7 @@ fn AddUser(users: Remote<Vec<User>>, open: RwSignal<bool>) -> impl IntoView {
     let (name, password, role) = (RwSignal::default(), RwSignal::default(), RwSignal::new(Role::Viewer));
     let task = Task::default();
     let on_submit = move || {
-        let user = NewUser { name: name.get(), password: password.get(), role: role.get() };
+        let user = NewUser { name: name.get(), password: password.get(), role: role.get(), connections: None };
         task.run(api::post("/users").json(&user).send(), move |user: User| {
             toast(format!("Added {}.", user.name));
             users.reload();

@@ -25,7 +25,7 @@ impl App {
     pub async fn export(&self, actor: &Actor, id: &InspectionId, request: Export) -> Result<ExportStream> {
         let Export { format, selection } = request;
         actor.require(if format == ExportFormat::Raw { Role::Admin } else { Role::Operator })?;
-        let entry = self.current_inspection(id).await?;
+        let entry = self.current_inspection(actor, id).await?;
         if !entry.view().state.is_over() {
             return Err(refused("The inspection has not read the queue yet. Wait for it to end."));
         }

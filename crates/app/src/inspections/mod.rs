@@ -29,7 +29,7 @@ impl App {
 
     async fn inspect(&self, actor: &Actor, request: NewInspection, shelf: Option<Shelf>) -> Result<Inspection> {
         check_queue_name("queue", &request.queue)?;
-        let connection = self.connect(&request.connection).await?;
+        let connection = self.connect_for(actor, &request.connection).await?;
         let (rules, mask_revision) = self.store.mask_rules().await?;
         let options = self.store.queue_options(&connection.id, &request.queue).await?;
         let place = Place { connection, queue: request.queue, shelf };
@@ -51,13 +51,13 @@ impl App {
             }
             audited.map(|()| entry)
         });
-        Ok(self.current_inspection(&opening.await?.view().id).await?.view())
+        Ok(self.current_inspection(actor, &opening.await?.view().id).await?.view())
     }
 
     /// The entry, with what has since left its queue taken out.
-    pub(crate) async fn current_inspection(&self, id: &InspectionId) -> Result<Arc<Entry>> {
-        let entry =
-            self.inspections.get(id).ok_or_else(|| gone("This inspection has expired, or is on another server."))?;
+    pub(crate) async fn current_inspection(&self, actor: &Actor, id: &InspectionId) -> Result<Arc<Entry>> {
+        let entry = self.inspections.get(id).filter(|entry| actor.sees(&entry.place.connection.settings.name));
+        let entry = entry.ok_or_else(|| gone("This inspection has expired, or is on another server."))?;
         if self.store.mask_rules().await?.1 != entry.mask_revision {
             self.inspections.remove(id);
             return Err(gone("The masking rules have changed."));
@@ -90,12 +90,12 @@ impl App {
         Ok(())
     }
 
-    pub async fn inspection(&self, _: &Actor, id: &InspectionId) -> Result<Inspection> {
-        Ok(self.current_inspection(id).await?.view())
+    pub async fn inspection(&self, actor: &Actor, id: &InspectionId) -> Result<Inspection> {
+        Ok(self.current_inspection(actor, id).await?.view())
     }
 
     pub async fn cancel_inspection(&self, actor: &Actor, id: &InspectionId) -> Result<Inspection> {
-        let entry = self.current_inspection(id).await?;
+        let entry = self.current_inspection(actor, id).await?;
         if !entry.view().state.is_over() {
             self.store.audit(entry.event(actor.did(AuditAction::InspectionCancelled))).await?;
             entry.cancel.cancel();
@@ -106,11 +106,11 @@ impl App {
     /// Any question to the masked snapshot, which every role may ask.
     pub async fn ask_snapshot<T: Send + 'static>(
         &self,
-        _: &Actor,
+        actor: &Actor,
         id: &InspectionId,
         question: impl FnOnce(&Snapshot) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let entry = self.current_inspection(id).await?;
+        let entry = self.current_inspection(actor, id).await?;
         compute(move || question(&entry.snapshot)).await?
     }
 

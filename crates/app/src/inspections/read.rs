@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dlqw_api::InspectionState;
+use dlqw_api::{CauseSummary, InspectionState, Timeline};
 use dlqw_broker::SourceFacts;
 use dlqw_domain::{
     audit::{AuditAction, AuditEvent},
@@ -14,7 +14,9 @@ use tokio::sync::mpsc;
 
 use super::{Entry, notes};
 use crate::{
-    App, Result, compute,
+    App, Result,
+    alerts::MetCause,
+    compute,
     reading::{Look, Next, Purpose},
 };
 
@@ -46,9 +48,34 @@ pub async fn read(app: App, entry: Arc<Entry>, rules: MaskRules) {
         tracing::warn!(inspection = %view.id, %error, "the end of an inspection could not be audited");
     }
     tracing::info!(inspection = %view.id, queue = view.queue, %state, read = view.read, "inspection ended");
+    let seconds = (chrono::Utc::now() - view.started_at).as_seconds_f64();
+    app.metrics.inspections.with_label_values(&[state.as_str()]).observe(seconds);
     match outcome {
-        Ok(report) => entry.end(state, notes::about(&report, &entry.snapshot), None),
+        Ok(report) => {
+            entry.end(state, notes::about(&report, &entry.snapshot), None);
+            if let Err(problem) = learn(&app, entry, &report).await {
+                tracing::warn!(inspection = %view.id, %problem, "an inspection's causes could not be remembered");
+            }
+        }
         Err(problem) => entry.end(state, Vec::new(), Some(problem)),
+    }
+}
+
+/// Keeps what alerts need: which causes there are, and how old the messages are.
+async fn learn(app: &App, entry: Arc<Entry>, report: &Report) -> Result<()> {
+    let place = entry.place.clone();
+    let summary = compute(move || entry.snapshot.summary(&Default::default())).await??;
+    let met = |cause: CauseSummary| MetCause { fingerprint: cause.fingerprint, title: cause.title, count: cause.count };
+    app.meet_causes(&place, &Vec::from_iter(summary.causes.into_iter().map(met))).await?;
+    let is_whole = matches!(report.ending, Ending::Complete) && place.shelf.is_none();
+    // A message that failed longer ago than its TTL has been renewed or moved, so its time of failure tells nothing.
+    let is_telling = |timeline: &Timeline| {
+        let age = (chrono::Utc::now() - timeline.start).num_seconds().max(0) as u64;
+        report.renewed == 0 && report.facts.limits.ttl.is_some_and(|ttl| age < ttl.as_secs() + timeline.step_seconds)
+    };
+    match summary.timeline.filter(|timeline| is_whole && is_telling(timeline)) {
+        Some(timeline) => app.learn_ages(&place, &timeline).await,
+        None => Ok(()),
     }
 }
 

@@ -18,7 +18,7 @@ use crate::{
 impl App {
     pub async fn reveal(&self, actor: &Actor, id: &InspectionId, position: u32) -> Result<RevealedMessage> {
         actor.require(Role::Admin)?;
-        let entry = self.current_inspection(id).await?;
+        let entry = self.current_inspection(actor, id).await?;
         let hash = entry.snapshot.hash_at(position).ok_or_else(|| super::no_message(position))?;
         let connection = self.connect(&entry.place.connection.settings.name).await?;
         let place = Place { connection, ..entry.place.clone() };

@@ -24,7 +24,7 @@ impl App {
             return Err(Problem::invalid("reason", "Expected at most 1,000 characters of text."));
         }
         // Comparing messages takes time and other connections, so it is done before the locks and confirmed under them.
-        let seen = self.stored_plan(id).await?;
+        let seen = self.stored_plan(actor, id).await?;
         super::state_after(&seen, Step::Approve)?;
         if seen.frozen.action == Action::Erase {
             actor.require(Role::Admin)?;

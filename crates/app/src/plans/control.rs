@@ -1,6 +1,6 @@
 //! Running, pausing, resuming, cancelling and pacing a plan. A running one is only asked: its worker does the rest.
 
-use dlqw_api::{Plan, Status};
+use dlqw_api::{Plan, Problem, ProblemKind, Status};
 use dlqw_domain::{
     audit::AuditAction,
     id::PlanId,
@@ -22,7 +22,7 @@ impl App {
 
     async fn enqueue(&self, actor: &Actor, id: &PlanId, step: Step, action: AuditAction) -> Result<Plan> {
         actor.require(Role::Operator)?;
-        let connection = self.connection_of(&self.stored_plan(id).await?).await?;
+        let connection = self.connection_of(&self.stored_plan(actor, id).await?).await?;
         let (mut change, mut plan) = self.lock_plan(actor, id).await?;
         advance(&mut plan, step, None)?;
         if plan.course.digest != Some(digest(&plan, &connection.settings)) {
@@ -31,6 +31,7 @@ impl App {
         if step == Step::Run && plan.course.approval.as_ref().is_none_or(|it| it.expires_at <= chrono::Utc::now()) {
             return Err(refused("The approval has expired. Dry-run and approve the plan again."));
         }
+        plan.course.trace = crate::process::current_trace();
         change.save_plan(&plan, None).await?;
         change.commit(event(&actor.name, action, &plan)).await?;
         self.view(plan).await
@@ -76,6 +77,10 @@ impl App {
 
     pub async fn pause_all(&self, actor: &Actor, paused: bool) -> Result<Status> {
         actor.require(Role::Operator)?;
+        if actor.connections.is_some() {
+            let why = "This switch is for all connections, and you have only some. Pause your plans one by one.";
+            return Err(Problem::new(ProblemKind::Forbidden, why));
+        }
         let mut change = self.store.begin().await?;
         change.set_all_paused(paused.then_some(&actor.name)).await?;
         change.commit(actor.did(if paused { AuditAction::AllPaused } else { AuditAction::AllResumed })).await?;

@@ -60,7 +60,7 @@ impl App {
         let NewPark { connection, queue, mut settings } = request;
         check_queue_name("queue", &queue)?;
         check_action(actor, Action::Park, None, !self.config.has_vault, &mut settings)?;
-        let place = Place { connection: self.connect(&connection).await?, queue, shelf: None };
+        let place = Place { connection: self.connect_for(actor, &connection).await?, queue, shelf: None };
         let namespace = place.site().await?.namespace;
         let ready = place.connection.broker.depth(&place.queue).await?;
         let ready = ready.ok_or_else(|| not_found(format!("There is no queue {}.", place.queue)))?;
@@ -79,7 +79,7 @@ impl App {
     async fn freeze(&self, actor: &Actor, request: NewPlan, patch: Option<Patch>) -> Result<Plan> {
         actor.require(Role::Operator)?;
         let NewPlan { action, inspection, selection, mut settings } = request;
-        let entry = self.current_inspection(&inspection).await?;
+        let entry = self.current_inspection(actor, &inspection).await?;
         let view = entry.view();
         let namespace = entry.mark.lock().await.as_ref().map(|(namespace, _)| namespace.clone());
         let namespace = match (view.state, namespace) {
@@ -109,7 +109,7 @@ impl App {
 
     pub async fn plan_rest(&self, actor: &Actor, id: &PlanId, request: PlanRest) -> Result<Plan> {
         actor.require(Role::Operator)?;
-        let parent = self.stored_plan(id).await?;
+        let parent = self.stored_plan(actor, id).await?;
         if !parent.state.is_final() {
             return Err(refused(format!("The plan {id} is {}. Let it end, or cancel it, first.", parent.state)));
         }
@@ -144,6 +144,7 @@ impl App {
         let plan =
             StoredPlan { frozen, state: PlanState::Draft, course, tally: Tally::default(), waiting_for: None, term: 0 };
         let mut change = self.store.begin().await?;
+        tracing::Span::current().record("plan", plan.id().as_str());
         change.add_plan(&plan).await?;
         change.add_items(plan.id(), items).await?;
         let created = event(&plan.frozen.owner, AuditAction::PlanCreated, &plan).with("action", plan.frozen.action);
@@ -161,7 +162,7 @@ impl App {
 
     pub async fn change_settings(&self, actor: &Actor, id: &PlanId, mut settings: Settings) -> Result<Plan> {
         actor.require(Role::Operator)?;
-        let seen = self.stored_plan(id).await?;
+        let seen = self.stored_plan(actor, id).await?;
         state_after(&seen, Step::Change)?;
         let connection = self.connection_of(&seen).await?;
         check_action(actor, seen.frozen.action, seen.frozen.shelf, seen.frozen.manifest.keeps_nothing, &mut settings)?;

@@ -32,7 +32,7 @@ const MOST_PREVIEWS: usize = 20;
 impl App {
     pub async fn dry_run(&self, actor: &Actor, id: &PlanId) -> Result<Plan> {
         actor.require(Role::Operator)?;
-        let seen = self.stored_plan(id).await?;
+        let seen = self.stored_plan(actor, id).await?;
         state_after(&seen, Step::PassDryRun)?;
         let place = Place::of_plan(self.connection_of(&seen).await?, &seen.frozen);
         let (app, actor) = (self.clone(), actor.clone());

@@ -8,6 +8,8 @@ pub(crate) mod findings;
 mod settings;
 mod view;
 
+pub(crate) use view::needs_second_person;
+
 use dlqw_api::Connection;
 use dlqw_domain::{
     audit::{AuditAction, AuditEvent},
@@ -21,6 +23,11 @@ use crate::{Actor, App, Result, connections::Connected, not_found, refused};
 
 fn missing(id: &PlanId) -> dlqw_api::Problem {
     not_found(format!("There is no plan {id}."))
+}
+
+fn visible(actor: &Actor, id: &PlanId, plan: Option<StoredPlan>) -> Result<StoredPlan> {
+    tracing::Span::current().record("plan", id.as_str());
+    plan.filter(|plan| actor.sees(&plan.frozen.connection)).ok_or_else(|| missing(id))
 }
 
 fn state_after(plan: &StoredPlan, step: Step) -> Result<PlanState> {
@@ -87,15 +94,15 @@ pub(crate) fn digest(plan: &StoredPlan, connection: &Connection) -> String {
 }
 
 impl App {
-    async fn stored_plan(&self, id: &PlanId) -> Result<StoredPlan> {
-        self.store.plan(id).await?.ok_or_else(|| missing(id))
+    async fn stored_plan(&self, actor: &Actor, id: &PlanId) -> Result<StoredPlan> {
+        visible(actor, id, self.store.plan(id).await?)
     }
 
     /// Opens a change to the plan, which only an operator may make.
     async fn lock_plan(&self, actor: &Actor, id: &PlanId) -> Result<(Change, StoredPlan)> {
         actor.require(Role::Operator)?;
         let mut change = self.store.begin().await?;
-        let plan = change.lock_plan(id).await?.ok_or_else(|| missing(id))?;
+        let plan = visible(actor, id, change.lock_plan(id).await?)?;
         Ok((change, plan))
     }
 

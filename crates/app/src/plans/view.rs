@@ -12,7 +12,7 @@ use crate::{Actor, App, Result, page_size};
 
 const PLANS_PER_PAGE: usize = 50;
 
-pub(super) fn needs_second_person(plan: &StoredPlan, connection: &Connection) -> bool {
+pub(crate) fn needs_second_person(plan: &StoredPlan, connection: &Connection) -> bool {
     connection.second_approver_above.is_some_and(|most| plan.frozen.count > most.into())
 }
 
@@ -72,21 +72,21 @@ impl App {
         Ok(self.views(vec![plan]).await?.remove(0))
     }
 
-    pub async fn plan(&self, _: &Actor, id: &PlanId) -> Result<Plan> {
-        self.view(self.stored_plan(id).await?).await
+    pub async fn plan(&self, actor: &Actor, id: &PlanId) -> Result<Plan> {
+        self.view(self.stored_plan(actor, id).await?).await
     }
 
-    pub async fn plans(&self, _: &Actor, mut query: PlanQuery) -> Result<PlanPage> {
+    pub async fn plans(&self, actor: &Actor, mut query: PlanQuery) -> Result<PlanPage> {
         query.owner = query.owner.map(|name| name.trim().to_lowercase());
-        let mut plans = self.store.plans(&query, PLANS_PER_PAGE as u32 + 1).await?;
+        let mut plans = self.store.plans(&query, actor.connections.as_deref(), PLANS_PER_PAGE as u32 + 1).await?;
         let next = (plans.len() > PLANS_PER_PAGE).then(|| plans[PLANS_PER_PAGE - 1].id().clone());
         plans.truncate(PLANS_PER_PAGE);
         Ok(PlanPage { plans: self.views(plans).await?, next })
     }
 
-    pub async fn plan_items(&self, _: &Actor, id: &PlanId, query: ItemQuery) -> Result<ItemPage> {
+    pub async fn plan_items(&self, actor: &Actor, id: &PlanId, query: ItemQuery) -> Result<ItemPage> {
         let size = page_size(query.limit, 50, 5000)?;
-        let plan = self.stored_plan(id).await?;
+        let plan = self.stored_plan(actor, id).await?;
         let (frozen, ledger) = (&plan.frozen, self.store.ledger(&plan.frozen).await?);
         let matching = || ledger.numbers(|outcome| query.outcome.is_none_or(|wanted| wanted == outcome));
         let numbers: Vec<_> = matching().skip(query.offset.unwrap_or(0) as usize).take(size as usize).collect();

@@ -1,12 +1,16 @@
-//! Settings from the environment. No complaint repeats a value, since some are secrets.
+//! The settings, which come from the environment.
 
 use std::{
     net::{SocketAddr, ToSocketAddrs},
-    ops::RangeInclusive,
     time::Duration,
 };
 
+use dlqw_domain::role::Role;
 use dlqw_store::{DatabaseUrl, MasterKey};
+use url::Url;
+
+use super::environment::{Read, base_url, flag, megabytes, number, read, required, seconds, text, trimmed};
+use crate::outbound;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Listen {
@@ -20,6 +24,16 @@ pub struct Config {
     pub admin_password: Option<String>,
     pub metrics_token: Option<String>,
     pub secure_cookies: bool,
+    pub public_url: Option<Url>,
+    /// The public URL's path: empty, or such as `/dlq`.
+    pub path_prefix: String,
+    pub behind_proxy: bool,
+    pub sso: Option<SsoConfig>,
+    pub trello_url: String,
+    pub otlp_url: Option<Url>,
+    pub retention_days: Option<u32>,
+    /// Zero is never.
+    pub survey: Duration,
     pub lease: Duration,
     pub approval: Duration,
     pub canary: Duration,
@@ -32,56 +46,88 @@ pub struct Config {
     pub snapshot_lifetime: Duration,
 }
 
-fn text(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+pub struct SsoConfig {
+    pub issuer: String,
+    pub client_id: String,
+    pub client_secret: Option<String>,
+    pub redirect_url: String,
+    pub scopes: Vec<String>,
+    pub groups_claim: String,
+    /// By group.
+    pub roles: Vec<(String, Role)>,
 }
 
-fn read<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<T>) -> Result<Option<T>, String> {
-    text(name).map(|value| parse(value.trim()).ok_or_else(|| format!("{name}: expected {expected}."))).transpose()
+impl SsoConfig {
+    fn from_env(public_url: Option<&Url>) -> Read<Option<Self>> {
+        // It must be spelled exactly as the provider does.
+        let issuer = read("DLQW_OIDC_ISSUER", "an https URL", |issuer| {
+            outbound::web_url(issuer).filter(|url| url.scheme() == "https" || outbound::is_loopback(url))?;
+            Some(issuer.to_owned())
+        });
+        let Some(issuer) = issuer? else { return Ok(None) };
+        let public_url = public_url.ok_or("DLQW_PUBLIC_URL is not set, and single sign-on needs it.")?;
+        let mut roles = Vec::new();
+        for (name, role) in [
+            ("DLQW_OIDC_ADMIN_GROUPS", Role::Admin),
+            ("DLQW_OIDC_OPERATOR_GROUPS", Role::Operator),
+            ("DLQW_OIDC_VIEWER_GROUPS", Role::Viewer),
+        ] {
+            let groups = text(name)?.unwrap_or_default();
+            let groups = groups.split([',', ';', '\n']).map(str::trim).filter(|group| !group.is_empty());
+            roles.extend(groups.map(|group| (group.to_owned(), role)));
+        }
+        if roles.is_empty() {
+            return Err("DLQW_OIDC_ADMIN_GROUPS and its like are not set, so nobody could sign in.".into());
+        }
+        let scopes = text("DLQW_OIDC_SCOPES")?.unwrap_or("profile email".into());
+        let scopes = scopes.split([' ', ',']).filter(|scope| !matches!(*scope, "" | "openid"));
+        Ok(Some(Self {
+            issuer,
+            client_id: required("DLQW_OIDC_CLIENT_ID", "the id that the provider gave", |id| Some(id.into()))?,
+            client_secret: trimmed("DLQW_OIDC_CLIENT_SECRET")?,
+            redirect_url: format!("{public_url}api/v1/sso/callback"),
+            scopes: scopes.map(str::to_owned).collect(),
+            groups_claim: trimmed("DLQW_OIDC_GROUPS_CLAIM")?.unwrap_or("groups".into()),
+            roles,
+        }))
+    }
 }
 
-fn required<T>(name: &str, expected: &str, parse: impl FnOnce(&str) -> Option<T>) -> Result<T, String> {
-    read(name, expected, parse)?.ok_or_else(|| format!("{name} is not set: expected {expected}."))
+impl Listen {
+    pub(super) fn address(self) -> Read<SocketAddr> {
+        let resolve = |address: &str| address.to_socket_addrs().ok()?.next();
+        let address = read(self.variable, &format!("an address such as {}", self.default), resolve)?;
+        Ok(address.or_else(|| resolve(self.default)).expect("the default is an address"))
+    }
 }
 
-fn number(name: &str, range: RangeInclusive<u64>) -> Result<Option<u64>, String> {
-    let expected = format!("a whole number from {} to {}", range.start(), range.end());
-    read(name, &expected, |value| value.parse().ok().filter(|number| range.contains(number)))
-}
-
-fn seconds(name: &str, least: u64, default: u64) -> Result<Duration, String> {
-    Ok(Duration::from_secs(number(name, least..=30 * 86_400)?.unwrap_or(default)))
-}
-
-fn megabytes(name: &str) -> Result<Option<u64>, String> {
-    Ok(number(name, 1..=1 << 20)?.map(|megabytes| megabytes << 20))
-}
-
-fn flag(name: &str) -> Result<Option<bool>, String> {
-    read(name, "true or false", |value| match &*value.to_ascii_lowercase() {
-        "true" | "yes" | "on" | "1" => Some(true),
-        "false" | "no" | "off" | "0" => Some(false),
-        _ => None,
-    })
+pub(super) fn master_key(name: &str) -> Read<MasterKey> {
+    required(name, "32 bytes in base64, as from `openssl rand -base64 32`", |key| key.parse().ok())
 }
 
 impl Config {
-    pub(super) fn from_env(listen: Listen) -> Result<(Self, DatabaseUrl, MasterKey), String> {
+    pub(super) fn from_env(listen: Listen) -> Read<(Self, DatabaseUrl, MasterKey)> {
         let database = required("DLQW_DATABASE_URL", "a URL such as postgres://user:password@host/database", |url| {
             url.parse().ok().filter(|_| url.starts_with("postgres"))
         })?;
-        let key_form = "32 bytes in base64, as from `openssl rand -base64 32`";
-        let master_key = required("DLQW_MASTER_KEY", key_form, |key| key.parse().ok())?;
-        let resolve = |address: &str| address.to_socket_addrs().ok()?.next();
-        let address = read(listen.variable, &format!("an address such as {}", listen.default), resolve)?;
-        let address = address.or_else(|| resolve(listen.default)).expect("the default is an address");
+        let master_key = master_key("DLQW_MASTER_KEY")?;
+        let (address, public_url) = (listen.address()?, base_url("DLQW_PUBLIC_URL")?);
+        let is_behind_tls = public_url.as_ref().map_or(!address.ip().is_loopback(), |url| url.scheme() == "https");
         let levels = "error, warn, info, debug or trace";
         let config = Self {
             listen: address,
             log_level: read("DLQW_LOG", levels, |level| level.parse().ok())?.unwrap_or(tracing::Level::INFO),
-            admin_password: text("DLQW_ADMIN_PASSWORD"),
-            metrics_token: text("DLQW_METRICS_TOKEN").map(|token| token.trim().into()),
-            secure_cookies: flag("DLQW_SECURE_COOKIES")?.unwrap_or(!address.ip().is_loopback()),
+            admin_password: text("DLQW_ADMIN_PASSWORD")?,
+            metrics_token: trimmed("DLQW_METRICS_TOKEN")?,
+            secure_cookies: flag("DLQW_SECURE_COOKIES")?.unwrap_or(is_behind_tls),
+            path_prefix: public_url.as_ref().map_or("", |url| url.path().trim_end_matches('/')).into(),
+            behind_proxy: flag("DLQW_BEHIND_PROXY")?.unwrap_or(false),
+            sso: SsoConfig::from_env(public_url.as_ref())?,
+            public_url,
+            trello_url: base_url("DLQW_TRELLO_URL")?.map_or("https://api.trello.com/1/".into(), String::from),
+            otlp_url: base_url("DLQW_OTLP_URL")?,
+            retention_days: number("DLQW_RETENTION_DAYS", 1..=36_500)?.map(|days| days as u32),
+            survey: seconds("DLQW_SURVEY_SECONDS", 0, 60)?,
             lease: seconds("DLQW_LEASE_SECONDS", 2, 15)?,
             approval: seconds("DLQW_APPROVAL_SECONDS", 1, 3600)?,
             canary: seconds("DLQW_CANARY_SECONDS", 1, 30)?,

@@ -7,15 +7,16 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
-use dlqw_domain::plan::PlanState;
-use prometheus::{TEXT_FORMAT, TextEncoder};
+use prometheus::TEXT_FORMAT;
 
+use super::metrics::MOST_QUEUES;
 use crate::App;
 
 pub fn router(app: App) -> Router {
     Router::new()
         .route("/health/live", get(async || "ok\n"))
         .route("/health/ready", get(ready))
+        .route("/_status", get(ready))
         .route("/metrics", get(metrics))
         .with_state(app)
 }
@@ -36,6 +37,7 @@ fn may_scrape(app: &App, headers: &HeaderMap) -> bool {
         // A reverse proxy brings strangers to a loopback address.
         None => {
             app.config.listen.ip().is_loopback()
+                && !app.config.behind_proxy
                 && !["forwarded", "x-forwarded-for"].iter().any(|name| headers.contains_key(*name))
         }
     }
@@ -46,15 +48,6 @@ async fn metrics(State(app): State<App>, headers: HeaderMap) -> Response {
         return (StatusCode::UNAUTHORIZED, "metrics name queues, so they need DLQW_METRICS_TOKEN as a bearer token\n")
             .into_response();
     }
-    let metrics = &app.metrics;
-    metrics.snapshot_bytes.set(app.inspections.memory_bytes() as i64);
-    if let Ok((counts, status)) = tokio::try_join!(app.store.plan_counts(), app.store.status()) {
-        metrics.workers.set(status.workers_alive.into());
-        for state in PlanState::ALL.iter().map(|state| state.as_str()) {
-            let count = counts.iter().find(|(name, _)| name == state).map_or(0, |(_, count)| *count);
-            metrics.plans.with_label_values(&[state]).set(count);
-        }
-    }
-    let text = TextEncoder::new().encode_to_string(&metrics.registry.gather()).unwrap_or_default();
+    let text = app.metrics.scrape(app.store.gauges(MOST_QUEUES).await.ok(), app.inspections.memory_bytes());
     ([(header::CONTENT_TYPE, TEXT_FORMAT)], text).into_response()
 }

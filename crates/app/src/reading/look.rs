@@ -170,8 +170,8 @@ impl Look {
             reserved: AtomicU64::new(0),
             renewal,
             has_announced_renewal: AtomicBool::new(false),
-            read: app.metrics.read.with_label_values(&[&settings.name, queue]),
-            renewed: app.metrics.renewed.with_label_values(&[&settings.name, queue]),
+            read: app.metrics.read.with_label_values(&app.metrics.place(&settings.name, queue)),
+            renewed: app.metrics.renewed.with_label_values(&app.metrics.place(&settings.name, queue)),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use dlqw_api::Problem;
 use dlqw_domain::{
-    cause::QueueOptions,
+    cause::{Cause, QueueOptions},
     id::RuleId,
     mask::{JsonPath, MaskRules},
     message::{Message, MessageHash},
@@ -15,7 +15,11 @@ use dlqw_domain::{
 use dlqw_payload::{MaskedMessage, Reader, edit, replay};
 use dlqw_triage::{Intake, Snapshot};
 
-use crate::{App, Result, reading::Place};
+use crate::{
+    App, Result,
+    alerts::{MOST_CAUSES, MetCause},
+    reading::Place,
+};
 
 pub enum Ruling {
     /// It is in an active plan.
@@ -39,6 +43,8 @@ pub struct Judge {
     planned: foldhash::HashSet<MessageHash>,
     /// A plan is parking the whole queue.
     all_planned: bool,
+    /// Of the messages judged since they were last taken, with their counts.
+    causes: foldhash::HashMap<Cause, u64>,
 }
 
 fn id_path(settings: &RuleSettings) -> Result<JsonPath> {
@@ -76,9 +82,18 @@ impl Judge {
             planned.extend(pending.filter_map(|number| Some(items.get(number as usize - 1)?.hash)));
         }
         let mask_rules = app.store.mask_rules().await?.0;
-        let reader = Reader::new(&mask_rules, &QueueOptions::default());
+        let reader = Reader::new(&mask_rules, &app.store.queue_options(&place.connection.id, &place.queue).await?);
         let (app, queue) = (app.clone(), place.queue.clone());
-        Ok(Self { app, rule, id_path: id_path(&settings)?, settings, queue, mask_rules, reader, planned, all_planned })
+        let (id_path, causes) = (id_path(&settings)?, Default::default());
+        Ok(Self { app, rule, id_path, settings, queue, mask_rules, reader, planned, all_planned, causes })
+    }
+
+    pub fn take_causes(&mut self) -> Vec<MetCause> {
+        let mut causes = Vec::from_iter(self.causes.drain());
+        causes.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+        let met =
+            |(cause, count): (Cause, u64)| MetCause { fingerprint: cause.fingerprint(), title: cause.title(), count };
+        causes.into_iter().take(MOST_CAUSES).map(met).collect()
     }
 
     /// A ruling for each message, and the plans' replays among them.
@@ -92,7 +107,14 @@ impl Judge {
             }
             None => None,
         };
-        let origins: Vec<_> = messages.iter().map(|message| origin(message, &mut self.reader)).collect();
+        let mut origins = Vec::new();
+        for message in messages {
+            let cause = MaskedMessage::new(message, &mut self.reader).1;
+            origins.push(cause.origin.clone());
+            if self.rule.is_some() {
+                *self.causes.entry(cause).or_default() += 1;
+            }
+        }
         let ids: Vec<_> =
             messages.iter().zip(&origins).map(|(message, origin)| self.id_of(message, origin.as_deref())).collect();
         let remembered = match &self.rule {

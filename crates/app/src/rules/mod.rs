@@ -40,7 +40,7 @@ impl App {
         actor.require(Role::Operator)?;
         let NewRule { connection, queue, mut settings } = request;
         check_queue_name("queue", &queue)?;
-        let connection = self.connect(&connection).await?;
+        let connection = self.connect_for(actor, &connection).await?;
         require_trust(actor, &connection)?;
         if !self.config.has_vault || connection.settings.read_only {
             return Err(refused("A rule needs the vault, and a connection that is not read-only."));
@@ -133,7 +133,7 @@ impl App {
         self.shown_rules(actor, Some(id)).await?.pop().ok_or_else(|| not_found(format!("There is no rule {id}.")))
     }
 
-    async fn shown_rules(&self, _: &Actor, id: Option<&RuleId>) -> Result<Vec<Rule>> {
+    async fn shown_rules(&self, actor: &Actor, id: Option<&RuleId>) -> Result<Vec<Rule>> {
         let (stored, status) = (self.store.rules(id).await?, self.store.status().await?);
         let obstacle = match status.all_paused_by {
             Some(by) => Some(format!("Everything has been paused by {by}.")),
@@ -141,6 +141,7 @@ impl App {
         };
         Ok(stored
             .into_iter()
+            .filter(|it| actor.sees(&it.rule.connection))
             .map(|it| Rule { obstacle: obstacle.clone().or(it.rule.obstacle.clone()), ..it.rule })
             .collect())
     }

@@ -104,6 +104,10 @@ impl Round {
                     super::event(SYSTEM, AuditAction::RuleActed, rule).with("retried", retried).with("parked", parked),
                 )
                 .await?;
+            let [connection, queue] = self.app.metrics.place(&rule.connection, &rule.queue);
+            for (outcome, count) in [("retried", retried), ("parked", parked)] {
+                self.app.metrics.ruled.with_label_values(&[connection, queue, outcome]).inc_by(count);
+            }
         }
         Ok(())
     }
@@ -162,6 +166,7 @@ impl Round {
             }
 
             store.record_returns(&self.place.queue, &returns).await?;
+            self.app.meet_causes(&self.place, &judge.take_causes()).await?;
             if !deposits.is_empty() {
                 taking_since.get_or_insert_with(Instant::now);
                 let rows = store.deposit(&self.stored.key, Berth::Limbo, None, &deposits).await?;

@@ -115,8 +115,9 @@ impl Run {
         progress.sent += ItemResult::tally(results).done;
         progress.refused +=
             results.iter().filter(|result| result.failure() == Some(Failure::TargetRefused)).count() as u64;
+        let [connection, queue] = self.app.metrics.place(&self.plan.frozen.connection, &self.place.queue);
         for outcome in [Outcome::Sent, Outcome::Failed, Outcome::NotFound, Outcome::Uncertain] {
-            let labels = [self.plan.frozen.connection.as_str(), &self.place.queue, outcome.as_str()];
+            let labels = [connection, queue, outcome.as_str()];
             let count = results.iter().filter(|result| result.outcome() == outcome).count();
             self.app.metrics.outcomes.with_label_values(&labels).inc_by(count as u64);
         }

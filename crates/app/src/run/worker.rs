@@ -10,9 +10,10 @@ use dlqw_domain::{
 };
 use dlqw_store::{Lease, StoredPlan, random};
 use tokio_util::task::TaskTracker;
+use tracing::{Instrument, field::Empty};
 
 use super::{Going, Stop, keeper::Keeper, plan_run};
-use crate::{App, Result, actor::SYSTEM, crashed, plans};
+use crate::{App, Result, actor::SYSTEM, crashed, plans, process::continue_trace};
 
 const MOST_AT_ONCE: usize = 16;
 const POLL: Duration = Duration::from_millis(100);
@@ -68,9 +69,15 @@ impl App {
 
     async fn carry_out(self, plan: StoredPlan, keeper: Keeper) {
         let (lease, uncertain_before) = (keeper.lease.clone(), plan.tally.uncertain);
-        let run = tokio::spawn(plan_run::run(self.clone(), plan, keeper.clone()));
+        let (action, count) = (plan.frozen.action.as_str(), plan.frozen.count);
+        let span = tracing::info_span!("run plan", plan = %lease.plan, action, count, state = Empty, done = Empty);
+        continue_trace(&span, plan.course.trace.as_deref());
+        let run = tokio::spawn(plan_run::run(self.clone(), plan, keeper.clone()).instrument(span.clone()));
         let ending = run.await.unwrap_or_else(|error| Err(crashed(error).into()));
-        while let Err(problem) = self.record_ending(&lease, &ending, uncertain_before).await {
+        if matches!(ending, Err(Stop::LeaseLost)) {
+            self.metrics.leases_lost.inc();
+        }
+        while let Err(problem) = self.record_ending(&lease, &ending, uncertain_before).instrument(span.clone()).await {
             if !keeper.is_proven() {
                 tracing::warn!(plan = %lease.plan, %problem, "the end of a run could not be recorded");
                 break;
@@ -96,6 +103,7 @@ impl App {
             _ => AuditAction::PlanEnded,
         };
         change.commit(plans::outcome_event(SYSTEM, action, &plan)).await?;
+        tracing::Span::current().record("state", plan.state.as_str()).record("done", plan.tally.done);
         tracing::info!(plan = %lease.plan, state = %plan.state, reason = plan.course.reason, done = plan.tally.done, "run ended");
         Ok(())
     }

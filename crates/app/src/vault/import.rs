@@ -25,7 +25,7 @@ impl App {
         if !self.config.has_vault {
             return Err(refused("The vault is off, so nothing can be imported."));
         }
-        let key = VaultKey { connection: self.stored_connection(connection).await?.id, queue: queue.into() };
+        let key = VaultKey { connection: self.connection_for(actor, connection).await?.id, queue: queue.into() };
         let invalid = |why: &str| Problem::new(ProblemKind::Invalid, format!("{why} Nothing was imported."));
         let mut change = self.store.begin().await?;
         change.allow_pauses().await?;

@@ -26,12 +26,10 @@ pub(crate) fn unpack(bytes: Vec<u8>) -> Result<Message> {
 }
 
 impl App {
-    pub async fn vault(&self, _: &Actor) -> Result<Vault> {
-        Ok(Vault {
-            enabled: self.config.has_vault,
-            discard_days: self.config.discard_days,
-            holdings: self.store.holdings().await?,
-        })
+    pub async fn vault(&self, actor: &Actor) -> Result<Vault> {
+        let mut holdings = self.store.holdings().await?;
+        holdings.retain(|holding| actor.sees(&holding.connection));
+        Ok(Vault { enabled: self.config.has_vault, discard_days: self.config.discard_days, holdings })
     }
 
     pub(crate) fn discard_seconds(&self) -> u32 {

@@ -86,6 +86,8 @@ fn classify(topology: &Topology) -> Vec<Queue> {
         if feeds.is_empty() && role == QueueRole::DeadLetter {
             feeds.extend(named.flatten());
         }
+        let limits = settings.limits;
+        let by_bytes = limits.max_bytes.and_then(|most| most.checked_div(info.mean_size()?));
         Queue {
             name: name.clone(),
             role,
@@ -94,7 +96,12 @@ fn classify(topology: &Topology) -> Vec<Queue> {
             consumers: info.consumers,
             delivery_limit: settings.delivery_limit,
             feeds,
-            reader: None,
+            dead_letter_exchange: settings.dead_lettering.as_ref().map(|rule| rule.exchange.clone()),
+            dead_end: dead_end(topology, name).filter(|_| routes[name.as_str()].is_empty()),
+            ttl_seconds: limits.ttl.map(|ttl| ttl.as_secs()),
+            capacity: limits.max_length.into_iter().chain(by_bytes).min(),
+            evicts: limits.evicts,
+            ..Default::default()
         }
     };
     topology.queues.iter().map(describe).collect()
@@ -122,6 +129,17 @@ fn is_delay(topology: &Topology, routes: &BTreeMap<&str, Reached>, name: &str) -
             let is_worked = other_info.consumers.unwrap_or(0) > 0 && !has_word(other, &DEAD_WORDS);
             is_worked || (feeds_it(other) && !is_the_delay)
         })
+}
+
+/// Why this queue's dead letters would reach no other, given that they do not.
+fn dead_end(topology: &Topology, source: &str) -> Option<String> {
+    let rule = topology.queues[source].1.dead_lettering.as_ref()?;
+    let exchange = match &*rule.exchange {
+        "" => "the default exchange, which finds no other queue of its key's name".into(),
+        name if topology.kind_of(name).is_empty() => format!("the exchange {name}, which does not exist"),
+        name => format!("the exchange {name}, which routes them to no other queue"),
+    };
+    Some(format!("{source} sends its dead letters to {exchange}."))
 }
 
 fn explain(topology: &Topology, source: &str, confidence: Confidence) -> String {

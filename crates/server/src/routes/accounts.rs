@@ -1,13 +1,7 @@
-//! Sessions, API tokens and users.
+//! One's own sessions, password and API tokens.
 
-use std::net::SocketAddr;
-
-use axum::{
-    Extension, Json,
-    extract::{ConnectInfo, State},
-    http::StatusCode,
-};
-use dlqw_api::{CreatedToken, NewToken, NewUser, Session, SignIn, Token, User};
+use axum::{Extension, Json, extract::State, http::StatusCode};
+use dlqw_api::{ChangePassword, CreatedToken, NewToken, Session, SignIn, Token};
 use dlqw_app::App;
 use dlqw_domain::id::TokenId;
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -15,7 +9,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use crate::{
     answer::{Answer, Failure},
     auth::Caller,
-    extract::{Body, Path},
+    extract::{Body, Path, Peer},
     sessions,
 };
 
@@ -25,25 +19,25 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(login))
         .routes(routes!(tokens, create_token))
         .routes(routes!(revoke_token))
-        .routes(routes!(users, create_user))
+        .routes(routes!(change_password))
 }
 
 /// Sign a browser in
 #[utoipa::path(post, path = "/session", request_body = SignIn, responses((status = OK, body = Session)), security(()))]
 async fn sign_in(
     State(app): State<App>,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    Peer(address): Peer,
     Extension(session): Extension<tower_sessions::Session>,
     Body(request): Body<SignIn>,
 ) -> Answer<Session> {
-    let actor = app.sign_in(request, peer.ip()).await?;
+    let actor = app.sign_in(request, address).await?;
     current_session(Caller::begin_session(&session, actor).await?).await
 }
 
 /// Who is calling
 #[utoipa::path(get, path = "/session", responses((status = OK, body = Session)))]
-async fn current_session(Caller { actor, csrf_token }: Caller) -> Answer<Session> {
-    Ok(Json(Session { user: actor.name, role: actor.role, csrf_token }))
+async fn current_session(Caller { actor, csrf_token, .. }: Caller) -> Answer<Session> {
+    Ok(Json(Session { user: actor.name, role: actor.role, connections: actor.connections, sso: actor.sso, csrf_token }))
 }
 
 /// Sign a browser out
@@ -58,6 +52,20 @@ async fn sign_out(
     Ok(StatusCode::NO_CONTENT)
 }
 
+/// Change your password
+#[utoipa::path(put, path = "/session/password", request_body = ChangePassword, responses((status = OK, body = Session)))]
+async fn change_password(
+    State(app): State<App>,
+    caller: Caller,
+    Peer(address): Peer,
+    Extension(session): Extension<tower_sessions::Session>,
+    Body(request): Body<ChangePassword>,
+) -> Answer<Session> {
+    let actor = app.change_password(&caller, request, address).await?;
+    let is_browser = caller.csrf_token.is_some();
+    current_session(if is_browser { Caller::begin_session(&session, actor).await? } else { caller }).await
+}
+
 /// Trade a password for an API token
 #[utoipa::path(
     post, path = "/login",
@@ -65,13 +73,9 @@ async fn sign_out(
     responses((status = OK, body = CreatedToken)),
     security(())
 )]
-async fn login(
-    State(app): State<App>,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    Body(request): Body<SignIn>,
-) -> Answer<CreatedToken> {
-    let actor = app.sign_in(request, peer.ip()).await?;
-    Ok(Json(app.create_token(&actor, NewToken { name: "dlqw login".into() }).await?))
+async fn login(State(app): State<App>, Peer(address): Peer, Body(request): Body<SignIn>) -> Answer<CreatedToken> {
+    let actor = app.sign_in(request, address).await?;
+    Ok(Json(app.create_token(&actor, NewToken { name: "dlqw login".into(), days: None }).await?))
 }
 
 /// List your API tokens
@@ -91,16 +95,4 @@ async fn create_token(State(app): State<App>, caller: Caller, Body(request): Bod
 async fn revoke_token(State(app): State<App>, caller: Caller, Path(id): Path<TokenId>) -> Result<StatusCode, Failure> {
     app.revoke_token(&caller, &id).await?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-/// List users (admin)
-#[utoipa::path(get, path = "/users", responses((status = OK, body = Vec<User>)))]
-async fn users(State(app): State<App>, caller: Caller) -> Answer<Vec<User>> {
-    Ok(Json(app.users(&caller).await?))
-}
-
-/// Create a user (admin)
-#[utoipa::path(post, path = "/users", request_body = NewUser, responses((status = OK, body = User)))]
-async fn create_user(State(app): State<App>, caller: Caller, Body(request): Body<NewUser>) -> Answer<User> {
-    Ok(Json(app.create_user(&caller, request).await?))
 }

@@ -1,15 +1,16 @@
 //! What holds for the whole installation: its status, masking rules and audit trail.
 
-use axum::{Json, extract::State};
-use dlqw_api::{AuditPage, AuditQuery, MaskPreview, MaskSample, PauseAll, Status};
+use axum::{Json, extract::State, response::Response};
+use dlqw_api::{AuditExport, AuditPage, AuditQuery, MaskPreview, MaskSample, PauseAll, Status};
 use dlqw_app::App;
 use dlqw_domain::mask::MaskRules;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
-    answer::Answer,
+    answer::{Answer, Failure},
     auth::Caller,
     extract::{Body, Query},
+    streams,
 };
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -19,6 +20,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(mask_rules, set_mask_rules))
         .routes(routes!(preview_masking))
         .routes(routes!(audit))
+        .routes(routes!(export_audit))
 }
 
 /// Whether workers are alive, and plans paused
@@ -63,4 +65,19 @@ async fn preview_masking(
 #[utoipa::path(get, path = "/audit", params(AuditQuery), responses((status = OK, body = AuditPage)))]
 async fn audit(State(app): State<App>, caller: Caller, Query(query): Query<AuditQuery>) -> Answer<AuditPage> {
     Ok(Json(app.audit_page(&caller, query).await?))
+}
+
+/// Download the audit trail (operator)
+#[utoipa::path(
+    post, path = "/audit/export",
+    request_body = AuditExport,
+    responses((status = OK, content((String = "application/jsonl"), (String = "text/csv"))))
+)]
+async fn export_audit(
+    State(app): State<App>,
+    caller: Caller,
+    Body(request): Body<AuditExport>,
+) -> Result<Response, Failure> {
+    let name = ("audit", request.format);
+    Ok(streams::download(&app, &caller, name, app.export_audit(&caller, request).await?))
 }

@@ -1,11 +1,16 @@
 //! The API's routes. Each hands its caller to a use case, which checks the role and writes the audit.
 
 mod accounts;
+mod alerts;
+mod causes;
 mod connections;
 mod inspections;
 mod installation;
 mod plans;
 mod rules;
+mod sso;
+mod trello;
+mod users;
 mod vault;
 
 use axum::{
@@ -29,7 +34,7 @@ use crate::answer::Failure;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "DLQ Workbench", description = "Inspect dead letters, and replay them safely."),
-    components(schemas(Problem, dlqw_domain::audit::AuditAction)),
+    components(schemas(Problem, dlqw_api::SsoFault, dlqw_domain::audit::AuditAction)),
     security(("token" = []))
 )]
 struct Document;
@@ -37,11 +42,16 @@ struct Document;
 pub fn router() -> Router<App> {
     let parts = [
         accounts::routes(),
+        alerts::routes(),
+        causes::routes(),
         connections::routes(),
         inspections::routes(),
         installation::routes(),
         plans::routes(),
         rules::routes(),
+        sso::routes(),
+        trello::routes(),
+        users::routes(),
         vault::routes(),
     ];
     let api = parts.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge);

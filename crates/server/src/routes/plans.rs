@@ -1,18 +1,31 @@
 //! Plans.
 
-use axum::{Json, extract::State};
+use std::time::Duration;
+
+use axum::{
+    Json,
+    extract::State,
+    response::{
+        IntoResponse, Response, Sse,
+        sse::{Event, KeepAlive},
+    },
+};
 use dlqw_api::{
     Approve, ChangeRate, ItemPage, ItemQuery, NewEdit, NewPark, NewPlan, Plan, PlanPage, PlanQuery, PlanRest,
 };
 use dlqw_app::App;
 use dlqw_domain::{id::PlanId, plan::Settings};
+use futures_util::{StreamExt, stream};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
-    answer::Answer,
+    answer::{Answer, Failure},
     auth::Caller,
     extract::{Body, Path, Query},
+    streams,
 };
+
+const GLANCE: Duration = Duration::from_millis(200);
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -20,6 +33,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(create_edit))
         .routes(routes!(create_park))
         .routes(routes!(plan))
+        .routes(routes!(events))
         .routes(routes!(items))
         .routes(routes!(change_settings))
         .routes(routes!(dry_run))
@@ -48,6 +62,26 @@ async fn create_plan(State(app): State<App>, caller: Caller, Body(request): Body
 #[utoipa::path(get, path = "/plans/{id}", responses((status = OK, body = Plan)))]
 async fn plan(State(app): State<App>, caller: Caller, Path(id): Path<PlanId>) -> Answer<Plan> {
     Ok(Json(app.plan(&caller, &id).await?))
+}
+
+/// The plan as server-sent events: at once, and on every change
+#[utoipa::path(get, path = "/plans/{id}/events", responses((status = OK, body = Plan, content_type = "text/event-stream")))]
+async fn events(State(app): State<App>, caller: Caller, Path(id): Path<PlanId>) -> Result<Response, Failure> {
+    let first = app.plan(&caller, &id).await?;
+    let (changed, stopping) = (streams::access_changed(&app, &caller), app.shutdown.clone().cancelled_owned());
+    let later = stream::unfold((app, caller, first.clone()), async |(app, caller, sent)| {
+        loop {
+            tokio::time::sleep(GLANCE).await;
+            let plan = app.plan(&caller, &sent.id).await.ok()?;
+            if plan != sent {
+                return Some((plan.clone(), (app, caller, plan)));
+            }
+        }
+    });
+    let plans = stream::iter([first]).chain(later).take_until(changed).take_until(stopping);
+    let events = Sse::new(plans.map(|plan| Event::default().json_data(plan))).keep_alive(KeepAlive::default());
+    // Without this, nginx holds the events back.
+    Ok(([("x-accel-buffering", "no")], events).into_response())
 }
 
 /// What became of each message

@@ -1,12 +1,7 @@
 //! The vault, and the files that leave and enter it.
 
-use axum::{
-    Json,
-    extract::State,
-    http::header,
-    response::{IntoResponse, Response},
-};
-use dlqw_api::{Export, ExportFormat, Imported, Inspection, NewVaultInspection, QueueQuery, Vault};
+use axum::{Json, extract::State, response::Response};
+use dlqw_api::{Export, Imported, Inspection, NewVaultInspection, QueueQuery, Vault};
 use dlqw_app::App;
 use dlqw_domain::id::InspectionId;
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -15,6 +10,7 @@ use crate::{
     answer::{Answer, Failure},
     auth::Caller,
     extract::{Body, Path, Query},
+    streams,
 };
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -53,15 +49,8 @@ async fn export(
     Path(id): Path<InspectionId>,
     Body(request): Body<Export>,
 ) -> Result<Response, Failure> {
-    let (kind, ending) = match request.format {
-        ExportFormat::Csv => ("text/csv; charset=utf-8", "csv"),
-        ExportFormat::Json => ("application/jsonl", "jsonl"),
-        ExportFormat::Raw => ("application/jsonl", "raw.jsonl"),
-    };
-    let mut pieces = app.export(&caller, &id, request).await?;
-    let file = axum::body::Body::from_stream(futures_util::stream::poll_fn(move |context| pieces.poll_recv(context)));
-    let disposition = format!("attachment; filename=\"{id}.{ending}\"");
-    Ok(([(header::CONTENT_TYPE, kind), (header::CONTENT_DISPOSITION, disposition.as_str())], file).into_response())
+    let name = (id.as_str(), request.format);
+    Ok(streams::download(&app, &caller, name, app.export(&caller, &id, request).await?))
 }
 
 /// Park the messages of a raw export (admin)

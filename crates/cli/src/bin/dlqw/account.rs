@@ -55,7 +55,7 @@ impl UserCommand {
                 let password = source.read("new user's password")?;
                 let is_confirmed = source.password_stdin || source.read("same password again")? == password;
                 ensure!(is_confirmed, "the two passwords differ");
-                let user = client.create_user(&NewUser { name, password, role }).await?;
+                let user = client.create_user(&NewUser { name, password, role, connections: None }).await?;
                 output.show(&user, |page, user| page.line(format!("Added the {} {}.", user.role, user.name)))
             }
         }

@@ -33,7 +33,7 @@ pub struct Plans {
 impl Plans {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
         let Self { state, owner, connection, queue, before } = self;
-        let query = PlanQuery { state, owner, connection, queue, before };
+        let query = PlanQuery { state, open: None, owner, connection, queue, before };
         let (found, status) = tokio::try_join!(client.plans(&query), client.status())?;
         output.show(&found, |page, found| {
             let rows = found.plans.iter().map(|plan| {
