@@ -22,3 +22,7 @@ dependencies:
   - pip
   - nodejs=22
   - ruff=0.16
+  # The checks of the dependencies and of the deployment files.
+  - cargo-deny
+  - docker-compose
+  - prometheus

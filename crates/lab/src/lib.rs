@@ -1,7 +1,8 @@
-//! What the sample shop, the chaos suite and the benchmark share. All three use the product from outside, and reach
+//! What the sample shop, the chaos suite, the benchmarks and the packager share. They use the product from outside, and reach
 //! the broker with lapin rather than with the product's own client.
 
 pub mod broker;
+pub mod command_line;
 pub mod events;
 pub mod exceptions;
 pub mod management;

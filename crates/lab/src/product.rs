@@ -54,6 +54,7 @@ impl Place {
 pub struct Rig {
     pub node: Node,
     pub broker: Broker,
+    pub database_url: String,
     pub workbench: Workbench,
     pub console: Console,
 }
@@ -63,10 +64,15 @@ impl Rig {
         let Place { paths, binaries, state } = place;
         let node = rabbitmq::start(supervisor, paths, state, setup).await?;
         let database_url = postgres::start(supervisor, &paths.toolchain, state, &[]).await?.url();
-        let setup = workbench::Setup { binaries, database_url, port: ports::free()?, settings: Vec::new() };
+        let setup = workbench::Setup {
+            binaries,
+            database_url: database_url.clone(),
+            port: ports::free()?,
+            settings: Vec::new(),
+        };
         let workbench = Workbench::start(supervisor, state, setup).await?;
         let console = Console::connect(&workbench, "lab", std::slice::from_ref(&node), &[node.ports.amqp]).await?;
-        Ok(Self { broker: Broker::of(&node).await?, node, workbench, console })
+        Ok(Self { broker: Broker::of(&node).await?, node, database_url, workbench, console })
     }
 }
 

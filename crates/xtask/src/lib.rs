@@ -1,6 +1,7 @@
 //! Private services and their supervision, for the `./dev` commands and for the programs of `crates/lab`.
 
 pub mod paths;
+pub mod release;
 pub mod secret;
 pub mod services;
 pub mod shell;

@@ -29,6 +29,9 @@ enum Task {
     },
     /// Build the release binaries: dlqw, dlqw-server and dlqw-worker
     Build,
+    /// Make a tarball of the binaries, their licences and an SBOM, and try it out
+    #[command(disable_help_flag = true)]
+    Package(PassedOn),
     /// Break private services during inspections and replays, and account for every message
     #[command(disable_help_flag = true)]
     Chaos(PassedOn),
@@ -64,8 +67,9 @@ impl Task {
                 commands::test::only(supervisor, paths, rabbitmq.unwrap_or_default(), &nextest_args).await
             }
             Self::Build => commands::build::run(supervisor, paths).await,
-            Self::Chaos(passed) => commands::lab::run(supervisor, paths, "chaos", &passed.arguments).await,
-            Self::Bench(passed) => commands::lab::run(supervisor, paths, "bench", &passed.arguments).await,
+            Self::Chaos(passed) => commands::lab::run(supervisor, paths, &["chaos"], &passed.arguments).await,
+            Self::Bench(passed) => commands::lab::run(supervisor, paths, &["bench", "engine"], &passed.arguments).await,
+            Self::Package(passed) => commands::lab::run(supervisor, paths, &["package"], &passed.arguments).await,
             Self::Services { rabbitmq } => commands::services::run(supervisor, paths, rabbitmq).await,
             Self::Shop => commands::lab::shop(supervisor, paths).await,
         }

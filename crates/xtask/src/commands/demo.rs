@@ -3,6 +3,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use tokio::process::Command;
 use xtask::paths::Paths;
+use xtask::release::PRODUCT;
 use xtask::services::for_tests::{AMQP_URL, MANAGEMENT_URL};
 use xtask::services::rabbitmq::{self, Node};
 use xtask::services::workbench::{ADMIN, Workbench};
@@ -17,14 +18,14 @@ const SHOP: &str = "shop";
 
 pub async fn run(supervisor: &mut Supervisor, paths: &Paths) -> Result<()> {
     let state = StateDir::fresh(supervisor, paths, "demo")?;
-    build::release(supervisor, build::PRODUCT.into_iter().chain([SHOP])).await?;
+    build::release(supervisor, PRODUCT.into_iter().chain([SHOP])).await?;
     let broker = rabbitmq::start(supervisor, paths, &state, Default::default()).await?;
 
     let mut command = Command::new(paths.release_binaries.join(SHOP));
     command.env(AMQP_URL, broker.amqp_url()).env(MANAGEMENT_URL, broker.management_url());
     let (stop, ready) = (Stop::Leader(Signal::SIGTERM), Ready::Logged("The shop is trading"));
     let shop = supervisor.launch(Service::new("the sample shop", command, stop, ready, state.log(SHOP)))?;
-    let workbench = start_workbench(supervisor, paths, &state).await?;
+    let workbench = start_workbench(supervisor, paths, &state, &[("DLQW_SURVEY_SECONDS", "5")]).await?;
     supervisor.await_ready(shop).await?;
     // The dead letters are still there to work on without the shop.
     supervisor.service(shop).may_end();

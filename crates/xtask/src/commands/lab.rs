@@ -3,15 +3,17 @@
 use anyhow::Result;
 use tokio::process::Command;
 use xtask::paths::Paths;
+use xtask::release::PRODUCT;
 use xtask::supervisor::Supervisor;
 
 use super::{build, test};
 
-/// Runs `program` on the release binaries.
-pub async fn run(supervisor: &mut Supervisor, paths: &Paths, program: &str, arguments: &[String]) -> Result<()> {
+/// Runs the first of `programs` on the release binaries. It calls the others itself.
+pub async fn run(supervisor: &mut Supervisor, paths: &Paths, programs: &[&str], arguments: &[String]) -> Result<()> {
     let wants_help = arguments.iter().any(|argument| argument == "--help" || argument == "-h");
-    let product = if wants_help { &[][..] } else { &build::PRODUCT };
-    build::release(supervisor, product.iter().copied().chain([program])).await?;
+    let product = if wants_help { &[][..] } else { &PRODUCT };
+    build::release(supervisor, product.iter().chain(programs).copied()).await?;
+    let program = programs[0];
     supervisor.run(program, Command::new(paths.release_binaries.join(program)).args(arguments)).await
 }
 

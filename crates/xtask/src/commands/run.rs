@@ -1,5 +1,6 @@
 use anyhow::Result;
 use xtask::paths::Paths;
+use xtask::release::PRODUCT;
 use xtask::services::workbench::{ADMIN, Setup, Workbench, users_settings};
 use xtask::services::{ports, postgres};
 use xtask::shell::quote;
@@ -12,17 +13,23 @@ const PREFERRED_PORT: u16 = 8080;
 
 pub async fn run(supervisor: &mut Supervisor, paths: &Paths) -> Result<()> {
     let state = StateDir::kept(supervisor, paths, "run")?;
-    build::release(supervisor, build::PRODUCT).await?;
-    let workbench = start_workbench(supervisor, paths, &state).await?;
+    build::release(supervisor, PRODUCT).await?;
+    let workbench = start_workbench(supervisor, paths, &state, &[]).await?;
     let example = "connection add NAME --amqp amqp://USER@HOST/VHOST --management http://HOST:15672";
     print_welcome(&workbench, &state, &[example]);
     supervisor.watch().await
 }
 
-pub async fn start_workbench(supervisor: &mut Supervisor, paths: &Paths, state: &StateDir) -> Result<Workbench> {
+pub async fn start_workbench(
+    supervisor: &mut Supervisor,
+    paths: &Paths,
+    state: &StateDir,
+    defaults: &[(&str, &str)],
+) -> Result<Workbench> {
     let database_url = postgres::start(supervisor, &paths.toolchain, state, &[]).await?.url();
     let port = ports::preferring(PREFERRED_PORT)?;
-    let setup = Setup { binaries: &paths.release_binaries, database_url, port, settings: users_settings() };
+    let settings = defaults.iter().map(|&(name, value)| (name.into(), value.into())).chain(users_settings()).collect();
+    let setup = Setup { binaries: &paths.release_binaries, database_url, port, settings };
     // The server goes first because it migrates the database.
     let workbench = Workbench::start(supervisor, state, setup).await?;
     workbench.start_worker(supervisor, "dlqw-worker", &[]).await?;

@@ -5,7 +5,7 @@ use xtask::progress;
 use xtask::services::for_tests;
 use xtask::services::rabbitmq::Version;
 use xtask::state_dir::StateDir;
-use xtask::supervisor::Supervisor;
+use xtask::supervisor::{Supervisor, output_of};
 
 use super::{command, step};
 
@@ -35,11 +35,18 @@ pub async fn build(supervisor: &mut Supervisor) -> Result<()> {
 async fn lint(supervisor: &mut Supervisor, paths: &Paths) -> Result<()> {
     for line in [
         "cargo fmt --all --check",
-        "shellcheck dev .ci/run .cargo/toolchain-gcc",
+        "shellcheck dev .ci/run .cargo/toolchain-gcc deploy/make-secrets deploy/demo/connect",
+        "cargo deny --locked check --hide-inclusion-graph licenses bans sources",
         "ruff check --no-cache --config .config/ruff.toml crates tests",
         "ruff format --check --no-cache --config .config/ruff.toml crates tests",
     ] {
         step(supervisor, &mut command(line)).await?;
+    }
+    // Prometheus from conda-forge comes without it.
+    if output_of("promtool", &mut command("promtool --version")).await.is_ok() {
+        step(supervisor, &mut command("promtool test rules deploy/prometheus/alerts.test.yml")).await?;
+    } else {
+        progress("promtool is not on PATH, so the alert rules are loaded and evaluated, but their cases are not run");
     }
     // Clippy runs the server's build script for itself, and has no use for the bundle.
     let mut native = command(&format!("cargo clippy {NATIVE_PACKAGES} --all-targets -- -D warnings"));

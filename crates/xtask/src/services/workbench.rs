@@ -79,6 +79,8 @@ impl Programs {
         for (name, _) in users_settings() {
             command.env_remove(name);
         }
+        // The product needs nothing of the toolchain.
+        command.env_remove("PATH").env_remove("LD_LIBRARY_PATH");
         command.envs(self.settings.clone());
         command
     }

@@ -12,11 +12,9 @@ use serde_json::value::RawValue;
 
 use crate::report::rate;
 
-/// The loop's rate is steady, and a whole queue would take minutes.
-const LOOP_SAMPLE: usize = 10_000;
 const SHOVEL_LIMIT: Duration = Duration::from_secs(600);
 
-/// "Get messages" of the management UI, for the whole queue. The clock stops before the answer is parsed.
+/// "Get messages" of the management UI, in one request. The clock stops before the answer is parsed.
 pub async fn management_get(broker: &Broker, route: &Route, count: usize) -> Result<f64> {
     let request = broker.management.request(Method::POST, &format!("queues/{VHOST}/{}/get", route.dlq));
     let request = request.json(&json!({ "count": count, "ackmode": "ack_requeue_true", "encoding": "auto" }));
@@ -52,7 +50,7 @@ pub async fn bare_consumer(broker: &Broker, route: &Route, count: usize) -> Resu
 
 /// Get, publish, await the confirm, acknowledge: the usual replay script.
 pub async fn one_by_one(broker: &Broker, route: &Route, count: usize) -> Result<f64> {
-    let (count, started) = (count.min(LOOP_SAMPLE), Instant::now());
+    let started = Instant::now();
     for _ in 0..count {
         let message = broker.channel.basic_get(route.dlq.as_str().into(), Default::default()).await?;
         let delivery = message.context("the queue ran dry")?.delivery;

@@ -1,10 +1,16 @@
-//! Measures the product through its HTTP API beside the alternatives, on one private broker, and prints Markdown.
+//! Measures the product through its HTTP API and its CLI beside the alternatives, and prints Markdown.
 
 mod alternatives;
 mod backlog;
+mod bench;
 mod comparison;
+mod distance;
+mod features;
 mod letters;
+mod memory;
 mod report;
+mod scale;
+mod team;
 mod vault;
 mod workbench;
 
@@ -12,27 +18,29 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Parser, ValueEnum, value_parser};
-use dlqw_lab::product::{Binaries, Place, Rig};
+use dlqw_lab::product::{Binaries, Place};
 use tokio::process::Command;
-use xtask::services::rabbitmq::Setup;
 use xtask::supervisor::{Supervisor, supervise};
 
-const SMALL_INPUT: usize = 1000;
+use self::bench::Bench;
+use self::letters::{KILOBYTE, Load};
+
+const FEW: usize = 1000;
 const BACKLOG_FACTOR: usize = 10;
 
 /// Measures the release binaries beside the alternatives, and prints Markdown tables.
 #[derive(Parser)]
 #[command(bin_name = "./dev bench")]
 struct Options {
-    /// Messages in the comparison; the other parts take ten times as many
-    #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = value_parser!(u32).range(100..=300_000))]
+    /// Messages in the comparison; the other parts grow and shrink with it
+    #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = value_parser!(u32).range(1000..=300_000))]
     messages: u32,
-    /// Repeat the comparison, and report medians
+    /// Repeat the comparisons, and report medians
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=25))]
     runs: u32,
-    /// Run only one part
-    #[arg(long, value_name = "PART")]
-    only: Option<Part>,
+    /// Run only these parts, such as vault or vault,team
+    #[arg(long, value_name = "PART", value_delimiter = ',')]
+    only: Vec<Part>,
     #[command(flatten)]
     binaries: Binaries,
 }
@@ -41,49 +49,67 @@ struct Options {
 enum Part {
     /// Inspection, replay and parking beside the management API, bare clients and Shovel
     Comparison,
-    /// The server's memory and answers with a large quorum queue open
+    /// The same on few messages, on small ones and on large ones
+    Sizes,
+    /// A replay with 20 ms of round trip to the broker
+    Distance,
+    /// Browsing and replaying a quorum queue of ten times as many
     Backlog,
-    /// Parking a large classic queue, reading the vault, and exporting it
+    /// Parking a classic queue of ten times as many, reading the vault, and exporting it
     Vault,
+    /// Whole jobs, through the API and through dlqw
+    Features,
+    /// Fifty users browsing while four plans run
+    Team,
+    /// Start-up, idle memory, thousands of queues, and millions of audit entries
+    Scale,
     /// Decoding, masking, grouping and search, without a broker
     Engine,
 }
 
 fn main() -> Result<ExitCode> {
     let options = Options::parse();
-    supervise(async |supervisor| run(supervisor, &options).await)
-}
-
-async fn run(supervisor: &mut Supervisor, options: &Options) -> Result<()> {
-    let messages = options.messages as usize;
-    println!("Measured on {}.", report::machine()?);
-    for &part in Part::value_variants().iter().filter(|&&part| options.only.is_none_or(|only| only == part)) {
-        if part == Part::Engine {
-            return engine(supervisor, messages * BACKLOG_FACTOR).await;
+    supervise(async |supervisor| {
+        println!("Measured on {}.", report::machine()?);
+        for &part in if options.only.is_empty() { Part::value_variants() } else { &options.only } {
+            let place = Place::fresh(supervisor, &options.binaries, "bench")?;
+            let logs = format!("see the logs in {}", place.state.logs.display());
+            run(supervisor, place, part, &options).await.context(logs)?;
+            supervisor.stop_all().await;
         }
-        let place = Place::fresh(supervisor, &options.binaries, "bench")?;
-        let rig = Rig::start(supervisor, &place, Setup { plugins: &["rabbitmq_shovel"], ..Setup::default() }).await?;
-        let worker = rig.workbench.start_worker(supervisor, "dlqw-worker", &[]).await?;
-        let mut pid = |service| supervisor.service(service).pid().map(|pid| pid.as_raw());
-        let (server, worker) = (pid(rig.workbench.server)?, pid(worker)?);
-        let outcome = match part {
-            Part::Backlog => backlog::run(&rig, server, messages * BACKLOG_FACTOR).await,
-            Part::Vault => vault::run(&rig, server, worker, messages * BACKLOG_FACTOR).await,
-            _ if messages > SMALL_INPUT => comparison::run(&rig, &[SMALL_INPUT, messages], options.runs).await,
-            _ => comparison::run(&rig, &[messages], options.runs).await,
-        };
-        outcome.with_context(|| format!("see the logs in {}", place.state.logs.display()))?;
-        rig.broker.close().await?;
-        supervisor.stop_all().await;
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
-async fn engine(supervisor: &mut Supervisor, messages: usize) -> Result<()> {
+async fn run(supervisor: &mut Supervisor, place: Place, part: Part, options: &Options) -> Result<()> {
+    let messages = options.messages as usize;
+    if part == Part::Engine {
+        return engine(supervisor, &place, messages * BACKLOG_FACTOR).await;
+    }
+    let bench = Bench::start(supervisor, place).await?;
+    let usual = Load::classic(messages);
+    match part {
+        Part::Comparison => comparison::run(&bench, &[usual], options.runs, true).await?,
+        Part::Sizes => {
+            let large = Load { count: messages / 50, body_bytes: 100 * KILOBYTE, ..usual };
+            let loads = [Load::classic(FEW), Load { body_bytes: 200, ..usual }, large];
+            comparison::run(&bench, &loads, options.runs, false).await?;
+        }
+        Part::Distance => distance::run(&bench, messages).await?,
+        Part::Backlog => backlog::run(&bench, messages * BACKLOG_FACTOR).await?,
+        Part::Vault => vault::run(&bench, messages * BACKLOG_FACTOR).await?,
+        Part::Features => features::run(&bench, [FEW, messages]).await?,
+        Part::Team => team::run(&bench, messages).await?,
+        Part::Scale => scale::run(supervisor, &bench, messages / 20, messages * 50).await?,
+        Part::Engine => unreachable!("it needs no services"),
+    }
+    bench.rig.broker.close().await
+}
+
+async fn engine(supervisor: &mut Supervisor, place: &Place, messages: usize) -> Result<()> {
     println!("\n### The engine alone\n\n```text");
-    let mut cargo = Command::new("cargo");
-    cargo.args("run --locked --release -p dlqw-triage --example bench --".split(' ')).arg(messages.to_string());
-    supervisor.run("the engine's benchmark", &mut cargo).await?;
+    let mut engine = Command::new(place.binaries.join("engine"));
+    supervisor.run("the engine's benchmark", engine.arg(messages.to_string())).await?;
     println!("```");
     Ok(())
 }

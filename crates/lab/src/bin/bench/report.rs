@@ -8,6 +8,12 @@ pub fn rate(count: usize, started: Instant) -> f64 {
     count as f64 / started.elapsed().as_secs_f64()
 }
 
+/// The outcome of `work`, and the seconds that it took.
+pub async fn timed<T, E: Into<anyhow::Error>>(work: impl Future<Output = Result<T, E>>) -> Result<(T, f64)> {
+    let started = Instant::now();
+    Ok((work.await.map_err(E::into)?, started.elapsed().as_secs_f64()))
+}
+
 pub fn median(figures: impl Iterator<Item = f64>) -> f64 {
     let mut figures: Vec<_> = figures.collect();
     figures.sort_by(f64::total_cmp);
@@ -35,6 +41,29 @@ pub fn table(title: &str, header: &[&str], rows: &[Vec<String>]) {
     println!("\n### {title}\n\n| {} |\n|---|{}", header.join(" | "), "--:|".repeat(header.len() - 1));
     for row in rows {
         println!("| {} |", row[..header.len()].join(" | "));
+    }
+}
+
+/// A table of single figures with their goals, each printed as soon as it is known.
+pub struct Figures;
+
+impl Figures {
+    pub fn begin(title: &str) -> Self {
+        table(title, &["", "Measured", "Goal"], &[]);
+        Self
+    }
+
+    pub fn add(&self, title: &str, figure: String, goal: &str) {
+        println!("| {title} | {figure} | {goal} |");
+    }
+
+    pub async fn time<T, E>(&self, title: &str, work: impl Future<Output = Result<T, E>>, goal: &str) -> Result<T>
+    where
+        E: Into<anyhow::Error>,
+    {
+        let (outcome, time) = timed(work).await?;
+        self.add(title, seconds(time), goal);
+        Ok(outcome)
     }
 }
 

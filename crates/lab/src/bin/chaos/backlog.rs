@@ -21,7 +21,7 @@ const WATERMARK: &str = "vm_memory_high_watermark.absolute = 1GB";
 
 pub async fn run(supervisor: &mut Supervisor, place: &Place) -> Result<()> {
     let setup = Setup { config: &[WATERMARK], ..Setup::default() };
-    let Rig { node, broker, workbench, console } = Rig::start(supervisor, place, setup).await?;
+    let Rig { node, broker, workbench, console, .. } = Rig::start(supervisor, place, setup).await?;
     // A held message costs the broker most on a classic queue.
     let route = broker.declare("backlog", Source::Classic.arguments()).await?;
     progress(format_args!("Publishing {MESSAGES} messages"));

@@ -28,7 +28,7 @@ const TIMED_OUT: &str = "delivery acknowledgement on channel";
 
 pub async fn run(supervisor: &mut Supervisor, place: &Place) -> Result<()> {
     let setup = Setup { config: &[BROKER_TIMEOUT], ..Setup::default() };
-    let Rig { node, broker, workbench, console } = Rig::start(supervisor, place, setup).await?;
+    let Rig { node, broker, workbench, console, .. } = Rig::start(supervisor, place, setup).await?;
     // A channel looks for overdue deliveries once a minute, and rabbitmq.conf has no setting for that.
     node.rabbitmqctl(&["eval", "application:set_env(rabbit, channel_tick_interval, 200)."]).await?;
 

@@ -48,7 +48,11 @@ impl Stage {
             binaries,
             database_url: database.url_through(database_proxy.ports[0]),
             port: ports::free()?,
-            settings: vec![("DLQW_LEASE_SECONDS".into(), LEASE.as_secs().to_string())],
+            settings: vec![
+                ("DLQW_LEASE_SECONDS".into(), LEASE.as_secs().to_string()),
+                // A survey's traffic would count towards the point at which a fault strikes.
+                ("DLQW_SURVEY_SECONDS".into(), "0".into()),
+            ],
         };
         let workbench = Workbench::start(supervisor, state, setup).await?;
         let worker = workbench.start_worker(supervisor, "dlqw-worker", &[]).await?;
