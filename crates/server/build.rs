@@ -126,7 +126,7 @@ fn page_without_ui(reason: &str) -> String {
 
 struct Site {
     out_dir: PathBuf,
-    /// Each asset's `{name}` and its URL.
+    /// Each asset's `{name}`, and that name with its hash.
     links: Vec<(String, String)>,
     /// The entries of `assets.rs`.
     table: String,
@@ -145,12 +145,12 @@ impl Site {
             "Asset {{ name: {hashed:?}, content_type: {content_type:?}, \
              plain: include_bytes!({plain:?}), gzipped: include_bytes!({gzipped:?}) }},\n"
         );
-        self.links.push((format!("{{{name}}}"), format!("/assets/{hashed}")));
+        self.links.push((format!("{{{name}}}"), hashed));
         Ok(())
     }
 
     fn link(&self, template: String) -> String {
-        self.links.iter().fold(template, |text, (placeholder, url)| text.replace(placeholder, url))
+        self.links.iter().fold(template, |text, (placeholder, hashed)| text.replace(placeholder, hashed))
     }
 
     fn finish(&self, index: &str) -> Result<()> {

@@ -5,11 +5,11 @@ use std::marker::PhantomData;
 use dlqw_api::{CSRF_HEADER, Problem, ProblemKind};
 use leptos::{
     prelude::{document, window},
-    wasm_bindgen::{JsCast, JsValue},
+    wasm_bindgen::{JsCast, JsValue, closure::Closure},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{AbortSignal, Blob, Headers, HtmlAnchorElement, RequestInit, Response, Url};
+use web_sys::{AbortSignal, Blob, EventSource, Headers, HtmlAnchorElement, MessageEvent, RequestInit, Response, Url};
 
 use crate::{route, session};
 
@@ -90,6 +90,10 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Answer<T> {
 }
 
 impl Call {
+    pub fn url(&self) -> String {
+        format!("{}/api/v1{}", *route::PREFIX, self.path)
+    }
+
     /// The text of a successful answer.
     pub async fn send(&self) -> Answer<String> {
         text_of(self.respond(None).await?).await
@@ -144,8 +148,31 @@ impl Call {
         }
         init.set_method(self.method);
         init.set_headers(&headers);
-        let sent = window().fetch_with_str_and_init(&format!("/api/v1{}", self.path), &init);
+        let sent = window().fetch_with_str_and_init(&self.url(), &init);
         Ok(JsFuture::from(sent).await?.unchecked_into())
+    }
+}
+
+/// Server-sent events, until it is dropped.
+pub struct Events {
+    source: EventSource,
+    _handler: Closure<dyn Fn(MessageEvent)>,
+}
+
+impl Events {
+    /// `hear` gets each event's data, and `None` when the stream breaks. The browser then connects again.
+    pub fn open(url: &str, hear: impl Fn(Option<String>) + 'static) -> Option<Self> {
+        let source = EventSource::new(url).ok()?;
+        let handler = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| hear(event.data().as_string()));
+        source.set_onmessage(Some(handler.as_ref().unchecked_ref()));
+        source.set_onerror(Some(handler.as_ref().unchecked_ref()));
+        Some(Self { source, _handler: handler })
+    }
+}
+
+impl Drop for Events {
+    fn drop(&mut self) {
+        self.source.close();
     }
 }
 

@@ -55,15 +55,22 @@ pub fn bytes(size: u32) -> String {
     }
 }
 
+/// A minute or more, in short.
+pub fn span(seconds: i64) -> String {
+    match seconds {
+        ..3600 => format!("{} min", seconds / 60),
+        3600..172_800 => format!("{} h", seconds / 3600),
+        _ => format!("{} days", seconds / 86_400),
+    }
+}
+
 pub fn relative(time: DateTime, now: DateTime) -> String {
-    let seconds = (now - time).num_seconds();
-    let span = match seconds.abs() {
-        0..60 => return if seconds > -10 { "just now" } else { "in under a minute" }.into(),
-        span @ 60..3600 => format!("{} min", span / 60),
-        span @ 3600..172_800 => format!("{} h", span / 3600),
-        span => format!("{} days", span / 86_400),
-    };
-    if seconds < 0 { format!("in {span}") } else { format!("{span} ago") }
+    match (now - time).num_seconds() {
+        seconds @ ..=-60 => format!("in {}", span(-seconds)),
+        -59..=-10 => "in under a minute".into(),
+        -9..60 => "just now".into(),
+        seconds => format!("{} ago", span(seconds)),
+    }
 }
 
 fn in_utc() -> bool {

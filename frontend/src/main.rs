@@ -6,6 +6,7 @@ mod pages;
 mod preferences;
 mod remote;
 mod route;
+mod scroll;
 mod session;
 mod shell;
 mod ui;

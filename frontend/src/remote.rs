@@ -3,13 +3,17 @@
 use std::time::Duration;
 
 use dlqw_api::Problem;
-use leptos::{prelude::*, task::spawn_local};
+use leptos::{ev, prelude::*, task::spawn_local};
 use serde::{Serialize, de::DeserializeOwned};
+use web_sys::js_sys::Date;
 
 use crate::{
-    api::{self, Answer, Call, Request},
-    ui::{ProblemNotice, Skeleton},
+    api::{self, Answer, Call, Events, Request},
+    ui::{ProblemNotice, Skeleton, toast},
 };
+
+/// Beside a working stream, only to notice one that has gone silent.
+const STREAMING_POLL_MS: f64 = 10_000.0;
 
 /// The part of a [`Remote`] that does not depend on its type, and so is compiled once.
 #[derive(Clone, Copy)]
@@ -23,6 +27,8 @@ struct Exchange {
     in_flight: StoredValue<bool>,
     /// The answer on its way is already out of date.
     overtaken: StoredValue<bool>,
+    /// When the latest server-sent event came, unless the stream has broken since.
+    heard_at: StoredValue<Option<f64>>,
 }
 
 impl Exchange {
@@ -34,6 +40,7 @@ impl Exchange {
             turn: StoredValue::new(0),
             in_flight: StoredValue::new(false),
             overtaken: StoredValue::new(false),
+            heard_at: StoredValue::new(None),
         };
         Effect::new(move || {
             exchange.call.track();
@@ -85,11 +92,35 @@ impl Exchange {
         }
     }
 
+    fn take(self, text: String) {
+        if let Some(call) = self.call.try_get_untracked().flatten() {
+            self.next_turn(false);
+            self.accept(call, Ok(text));
+        }
+    }
+
+    fn stream(self, url: String, wanted: Memo<bool>) {
+        // A browser has six connections to a host for all its tabs, so a hidden tab gives its own up.
+        let visible = RwSignal::new(!document().hidden());
+        let listener = window_event_listener(ev::visibilitychange, move |_| visible.set(!document().hidden()));
+        on_cleanup(|| listener.remove());
+        let hear = move |data: Option<String>| {
+            self.heard_at.try_set_value(data.as_ref().map(|_| Date::now()));
+            data.into_iter().for_each(|text| self.take(text));
+        };
+        // The effect holds the stream as its value, and so closes it when it runs again or ends.
+        Effect::new(move || {
+            self.heard_at.set_value(None);
+            (visible.get() && wanted.get()).then(|| Events::open(&url, hear))
+        });
+    }
+
     fn poll(self, pause_ms: Box<dyn Fn() -> Option<u64>>) {
         let wait = Duration::from_millis(untrack(&pause_ms).unwrap_or(500));
         let tick = move || {
             let Some(in_flight) = self.in_flight.try_get_value() else { return };
-            if !in_flight && !document().hidden() && untrack(&pause_ms).is_some() {
+            let is_streaming = self.heard_at.get_value().is_some_and(|at| Date::now() - at < STREAMING_POLL_MS);
+            if !in_flight && !is_streaming && !document().hidden() && untrack(&pause_ms).is_some() {
                 self.load();
             }
             self.poll(pause_ms);
@@ -130,6 +161,12 @@ impl<T: DeserializeOwned + Clone + Send + Sync> Remote<T> {
         self
     }
 
+    /// Takes its answers from these server-sent events while `wanted`. Polling rests for as long as they come.
+    pub fn streamed(self, events: Request<T>, wanted: fn(&T) -> bool) -> Self {
+        self.exchange.stream(events.call.url(), Memo::new(move |_| self.map(wanted) == Some(true)));
+        self
+    }
+
     /// Asks again whenever `revision` changes, but lets a slow answer arrive first.
     pub fn following(self, revision: Memo<String>) -> Self {
         let exchange = self.exchange;
@@ -150,9 +187,10 @@ impl<T: DeserializeOwned + Clone + Send + Sync> Remote<T> {
     where
         T: Serialize,
     {
-        if let (Some(call), Ok(text)) = (self.exchange.call.get_untracked(), serde_json::to_string(value)) {
-            self.exchange.next_turn(false);
-            self.exchange.accept(call, Ok(text));
+        if let Ok(text) = serde_json::to_string(value) {
+            self.exchange.take(text);
+            // A later event may have overtaken it, which the next poll puts right.
+            self.exchange.heard_at.set_value(None);
         }
     }
 
@@ -239,6 +277,11 @@ impl Task {
 
     pub fn fail(self, problem: Problem) {
         self.problem.set(Some(problem));
+    }
+
+    /// For a button with no room for a notice.
+    pub fn toast_problems(self) {
+        Effect::new(move || _ = self.problem.get().map(|problem| toast(problem.message)));
     }
 
     pub fn notice(self) -> impl IntoView {

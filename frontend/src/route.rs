@@ -7,6 +7,13 @@ use dlqw_domain::{id::PlanId, vault::Shelf};
 use leptos::{ev, prelude::*, wasm_bindgen::JsCast};
 use web_sys::{Element, HtmlAnchorElement};
 
+use crate::scroll;
+
+/// The path under which a reverse proxy serves the console: empty, or like `/dlq`.
+pub static PREFIX: LazyLock<String> = LazyLock::new(|| {
+    let base = document().query_selector("base").ok().flatten().and_then(|base| base.get_attribute("href"));
+    base.unwrap_or_default().trim_end_matches('/').into()
+});
 static PLACE: LazyLock<ArcRwSignal<(Route, Params)>> = LazyLock::new(|| ArcRwSignal::new(read_address()));
 
 /// Where dead letters are read: a queue, or one shelf of what the vault holds from it.
@@ -32,7 +39,9 @@ pub enum Route {
     EditConnection(String),
     Masking,
     Users,
-    Tokens,
+    Alerts,
+    Trello,
+    Account,
     Unknown,
 }
 
@@ -46,6 +55,7 @@ impl Route {
     }
 
     fn parse(path: &str, query: &Params) -> Option<Self> {
+        let path = path.strip_prefix(&*PREFIX).filter(|rest| rest.is_empty() || rest.starts_with('/')).unwrap_or(path);
         Some(match path.trim_end_matches('/') {
             "" => Self::Overview,
             "/queue" => Self::Queue(Source {
@@ -63,14 +73,16 @@ impl Route {
             "/connections/edit" => Self::EditConnection(query.get("name")?),
             "/masking" => Self::Masking,
             "/users" => Self::Users,
-            "/tokens" => Self::Tokens,
+            "/alerts" => Self::Alerts,
+            "/trello" => Self::Trello,
+            "/account" => Self::Account,
             other => Self::Plan(other.strip_prefix("/plans/")?.parse().ok()?),
         })
     }
 
     /// Names go in the query, since a queue may be called `..` or `a/b`.
     pub fn href(&self) -> String {
-        match self {
+        let path: String = match self {
             Self::Overview | Self::Unknown => "/".into(),
             Self::Queue(Source { connection, queue, shelf }) => {
                 let query = Params::default().with("connection", connection).with("name", queue);
@@ -87,8 +99,11 @@ impl Route {
             Self::EditConnection(name) => format!("/connections/edit?{}", Params::default().with("name", name)),
             Self::Masking => "/masking".into(),
             Self::Users => "/users".into(),
-            Self::Tokens => "/tokens".into(),
-        }
+            Self::Alerts => "/alerts".into(),
+            Self::Trello => "/trello".into(),
+            Self::Account => "/account".into(),
+        };
+        PREFIX.clone() + &path
     }
 
     pub fn href_with(&self, filters: &Params) -> String {
@@ -170,17 +185,33 @@ fn visit(href: &str) {
     if before.0 != Route::Unknown && before.0.href_with(&before.1) == href {
         return;
     }
-    let pushed =
-        window().history().and_then(|history| history.push_state_with_url(&Default::default(), "", Some(href)));
+    scroll::remember_page();
+    let pushed = window().history().and_then(|history| history.push_state_with_url(&history.state()?, "", Some(href)));
     if pushed.is_err() {
         // Browsers limit how fast history may grow.
         _ = location().assign(href);
     }
     let after = read_address();
     if after.0 != before.0 {
-        window().scroll_to_with_x_and_y(0.0, 0.0);
+        scroll::start_at_top();
     }
     PLACE.set(after);
+}
+
+/// The address without the host.
+pub fn here() -> String {
+    let (route, filters) = PLACE.get_untracked();
+    route.href_with(&filters)
+}
+
+/// Goes there in place of this address, which the back button then skips.
+pub fn replace(href: &str) {
+    _ = window().history().and_then(|history| history.replace_state_with_url(&Default::default(), "", Some(href)));
+    PLACE.set(read_address());
+}
+
+pub fn query<T: FromStr>(name: &str) -> Option<T> {
+    Params::parse(&location().search().ok()?).get(name)
 }
 
 fn read_address() -> (Route, Params) {
@@ -192,7 +223,10 @@ fn read_address() -> (Route, Params) {
 
 /// Follows the back button, and plain clicks on the console's own links, without loading the page again.
 pub fn listen() {
-    window_event_listener(ev::popstate, |_| PLACE.set(read_address()));
+    window_event_listener(ev::popstate, |_| {
+        PLACE.set(read_address());
+        scroll::restore_page();
+    });
     window_event_listener(ev::click, |click| {
         let modified = click.ctrl_key() || click.meta_key() || click.shift_key() || click.alt_key();
         let link = event_target::<Element>(&click).closest("a[href^='/']:not([target])").ok().flatten();

@@ -6,6 +6,8 @@ use dlqw_api::Session;
 use dlqw_domain::role::Role;
 use leptos::prelude::*;
 
+use crate::{api, remote::Remote};
+
 static STANDING: LazyLock<ArcRwSignal<Standing>> = LazyLock::new(|| ArcRwSignal::new(Standing::Unknown));
 
 #[derive(Clone, PartialEq)]
@@ -24,6 +26,16 @@ pub fn set(standing: Standing) {
     STANDING.set(standing);
 }
 
+/// Builds the console anew when an admin changes the user's access, or another tab signs in as someone else.
+pub fn follow() {
+    let latest = Remote::<Session>::new(|| api::get("/session")).polled(|_| Some(5000));
+    Effect::new(move || {
+        if let Some(latest) = latest.get().filter(|latest| current().is_some_and(|known| known != *latest)) {
+            set(Standing::SignedIn(latest));
+        }
+    });
+}
+
 /// The server has answered 401.
 pub fn expire() {
     match STANDING.get_untracked() {
@@ -34,7 +46,7 @@ pub fn expire() {
 }
 
 /// Untracked: every page is built anew when the user changes.
-fn current() -> Option<Session> {
+pub fn current() -> Option<Session> {
     match STANDING.get_untracked() {
         Standing::SignedIn(session) => Some(session),
         _ => None,
@@ -51,6 +63,10 @@ pub fn user() -> String {
 
 pub fn role() -> Role {
     current().map_or(Role::Viewer, |session| session.role)
+}
+
+pub fn is_limited() -> bool {
+    current().is_some_and(|session| session.connections.is_some())
 }
 
 /// Why the user may not do what takes this role, if they may not.

@@ -1,5 +1,5 @@
-import start from "{app.js}";
+import start from "./{app.js}";
 
-start({ module_or_path: "{app.wasm}" }).catch((error) => {
+start({ module_or_path: "assets/{app.wasm}" }).catch((error) => {
   document.body.textContent = `DLQ Workbench could not start (${error}). Reload the page to try again.`;
 });

@@ -6,7 +6,9 @@
 
 mod app;
 mod broker;
+mod browser;
 mod browser_session;
+mod clients;
 mod database;
 mod process;
 mod proxy;
@@ -17,7 +19,9 @@ mod workflow;
 
 pub use app::{App, AppBuilder, CONNECTION, PASSWORD};
 pub use broker::{Broker, Consumer, DLQ, Letter, ORDERS, Received, Reply, numbered, numbers, span, table};
+pub use browser::{Browser, console_assets};
 pub use browser_session::BrowserSession;
+pub use clients::{node_modules, python_packages};
 pub use database::Database;
 pub use nix::sys::signal::Signal;
 pub use process::{Process, command, die_with_test};

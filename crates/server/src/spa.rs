@@ -2,11 +2,12 @@
 
 use axum::{
     Router,
-    extract::Path,
+    extract::{Path, State},
     http::{HeaderMap, StatusCode, header},
     response::{Html, IntoResponse, Response},
     routing::get,
 };
+use dlqw_app::App;
 
 struct Asset {
     /// It holds a hash of the content, so a browser may keep the file for ever.
@@ -20,12 +21,14 @@ static ASSETS: &[Asset] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
 const INDEX: &str = include_str!(concat!(env!("OUT_DIR"), "/index.html"));
 
 /// The assets, and the page itself for every other GET: the console does its own routing.
-pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
+pub fn router() -> Router<App> {
     Router::new().route("/assets/{name}", get(asset)).fallback(get(index))
 }
 
-async fn index() -> impl IntoResponse {
-    ([(header::CACHE_CONTROL, "no-cache")], Html(INDEX))
+/// The page's `<base>` tells the console under which path it is served.
+async fn index(State(app): State<App>) -> impl IntoResponse {
+    let prefix = app.config.path_prefix.replace('&', "&amp;").replace('"', "&quot;");
+    ([(header::CACHE_CONTROL, "no-cache")], Html(INDEX.replace("{prefix}", &prefix)))
 }
 
 async fn asset(Path(name): Path<String>, request: HeaderMap) -> Response {

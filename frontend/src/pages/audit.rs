@@ -1,9 +1,15 @@
-use dlqw_api::{AuditEntry, AuditPage};
+use dlqw_api::{AuditEntry, AuditPage, ExportFormat};
 use dlqw_domain::audit::AuditAction;
 use leptos::prelude::*;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use crate::{api, format::words, remote::Remote, route::Route, ui::*};
+use crate::{
+    api,
+    format::words,
+    remote::{Remote, Task},
+    route::{self, Route},
+    ui::*,
+};
 
 const FILTERS: [&str; 8] = ["actor", "action", "connection", "queue", "plan", "since", "until", "before"];
 
@@ -24,7 +30,10 @@ pub fn AuditTrail() -> impl IntoView {
         .into_any()
     };
     view! {
-        <PageHeader title="Audit" about=|| "Who did what. Entries cannot be changed, and never hold a payload." />
+        <PageHeader title="Audit" about=|| "Who did what. Entries cannot be changed, and never hold a payload.">
+            <ExportButton format=ExportFormat::Csv label="Export CSV" file="audit.csv" />
+            <ExportButton format=ExportFormat::Json label="Export JSON" file="audit.jsonl" />
+        </PageHeader>
         <div class="filters">
             <ChoiceFilter
                 label="What"
@@ -40,6 +49,22 @@ pub fn AuditTrail() -> impl IntoView {
         </div>
         <section class="card audit">{page.show(list)}</section>
     }
+}
+
+/// Saves every entry that the filters find, on all pages.
+#[component]
+fn ExportButton(format: ExportFormat, label: &'static str, file: &'static str) -> impl IntoView {
+    let task = Task::default();
+    task.toast_problems();
+    let on_press = move || {
+        // The server judges the values, as it does for the list: one that is dropped here would widen the export.
+        let given = FILTERS.iter().filter(|name| **name != "before");
+        let filter: Map<_, _> =
+            given.filter_map(|name| Some((name.to_string(), route::filter::<String>(name)?.into()))).collect();
+        let request = api::post::<()>("/audit/export").json(&json!({ "format": format, "filter": filter }));
+        task.run(async move { request.call.download(file).await }, |()| ());
+    };
+    view! { <Button label icon=Icon::DOWNLOAD busy=task.busy on_press /> }
 }
 
 fn row(entry: AuditEntry) -> AnyView {
@@ -94,7 +119,7 @@ fn tone(action: AuditAction) -> Tone {
     use AuditAction::*;
     match action {
         SignInFailed | PlanInterrupted => Tone::Bad,
-        PlanHalted | AllPaused | ConnectionDeleted | MessageRevealed => Tone::Warning,
+        PlanHalted | AllPaused | ConnectionDeleted | MessageRevealed | RecordsPruned => Tone::Warning,
         PlanApproved | PlanStarted | PlanEnded => Tone::Info,
         _ => Tone::Neutral,
     }

@@ -1,3 +1,5 @@
+mod account;
+mod alerts;
 mod audit;
 pub mod connections;
 mod masking;
@@ -7,6 +9,7 @@ mod plans;
 mod queue;
 mod rules;
 mod tokens;
+mod trello;
 mod users;
 mod vault;
 
@@ -19,6 +22,7 @@ pub fn page(route: Route) -> AnyView {
     let needs = match route {
         Route::Audit | Route::NewRule => Role::Operator,
         Route::NewConnection | Route::EditConnection(_) | Route::Masking | Route::Users => Role::Admin,
+        Route::Alerts | Route::Trello => Role::Admin,
         _ => Role::Viewer,
     };
     if let Some(reason) = session::lacks(needs) {
@@ -38,7 +42,9 @@ pub fn page(route: Route) -> AnyView {
         Route::EditConnection(name) => view! { <connections::EditConnectionPage name /> }.into_any(),
         Route::Masking => masking::MaskingPage().into_any(),
         Route::Users => users::UsersPage().into_any(),
-        Route::Tokens => tokens::TokensPage().into_any(),
+        Route::Alerts => alerts::AlertsPage().into_any(),
+        Route::Trello => trello::TrelloPage().into_any(),
+        Route::Account => account::AccountPage().into_any(),
         Route::Unknown => dead_end(Icon::SEARCH, "No such page", "The link may have been cut short.".into()),
     }
 }
@@ -46,8 +52,9 @@ pub fn page(route: Route) -> AnyView {
 fn dead_end(icon: Icon, title: &'static str, text: String) -> AnyView {
     document().set_title(&format!("{title} · DLQ Workbench"));
     view! {
+        <h1 class="visually-hidden">{title}</h1>
         <Empty icon title text>
-            <a class="button" href="/">
+            <a class="button" href=Route::Overview.href()>
                 "Go to the queues"
             </a>
         </Empty>

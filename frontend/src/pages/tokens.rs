@@ -3,12 +3,15 @@ use leptos::prelude::*;
 
 use crate::{
     api,
+    format::counted,
     remote::{Remote, Task},
     ui::*,
 };
 
+const LIFETIMES: [u64; 5] = [1, 7, 30, 90, 365];
+
 #[component]
-pub fn TokensPage() -> impl IntoView {
+pub fn Tokens() -> impl IntoView {
     let (tokens, creating) = (Remote::<Vec<Token>>::new(|| api::get("/tokens")), RwSignal::new(false));
     let list = move |list: Vec<Token>| {
         if list.is_empty() {
@@ -17,14 +20,16 @@ pub fn TokensPage() -> impl IntoView {
         let columns = [("Name", ""), ("Created", "wide"), ("Expires", ""), ("Actions", "row-actions")];
         table(&columns, list.into_iter().map(|token| row(token, tokens)).collect())
     };
+    let aside = move || {
+        view! {
+            <small>"For the command line and scripts. A token acts as you."</small>
+            <Button label="Create a token" icon=Icon::PLUS look="small push" on_press=move || creating.set(true) />
+        }
+    };
     view! {
-        <PageHeader
-            title="API tokens"
-            about=|| "For the command line and scripts. A token acts as you, with your role."
-        >
-            <Button label="Create a token" icon=Icon::PLUS look="primary" on_press=move || creating.set(true) />
-        </PageHeader>
-        <section class="card">{tokens.show(list)}</section>
+        <Card title="API tokens" aside>
+            {tokens.show(list)}
+        </Card>
         <Dialog title="Create a token" open=creating>
             <CreateToken tokens />
         </Dialog>
@@ -64,38 +69,33 @@ fn row(token: Token, tokens: Remote<Vec<Token>>) -> AnyView {
 #[component]
 fn CreateToken(tokens: Remote<Vec<Token>>) -> impl IntoView {
     let (name, secret, task) = (RwSignal::default(), RwSignal::new(None), Task::default());
+    let days = RwSignal::new("90".to_owned());
     let on_submit = move || {
-        task.run(
-            api::post("/tokens").json(&NewToken { name: name.get(), days: None }).send(),
-            move |created: CreatedToken| {
-                secret.set(Some(created.secret));
-                tokens.reload();
-            },
-        );
+        let token = NewToken { name: name.get(), days: days.read().parse().ok() };
+        task.run(api::post("/tokens").json(&token).send(), move |created: CreatedToken| {
+            secret.set(Some(created.secret));
+            tokens.reload();
+        });
     };
     move || match secret.get() {
         None => view! {
             <Form task on_submit>
                 <Field label="Name" name="name" value=name placeholder="What will use it" required=true />
+                <Select
+                    label="Expires after"
+                    name="days"
+                    choices=LIFETIMES.map(|days| (days.to_string(), counted(days, "day"))).into()
+                    value=days
+                    on_change=move |chosen: String| days.set(chosen)
+                />
                 <div class="actions end">
                     <Button label="Create" look="primary" busy=task.busy />
                 </div>
             </Form>
         }
         .into_any(),
-        Some(secret) => view! {
-            <div class="form">
-                <Notice
-                    tone=Tone::Good
-                    title="Copy it now"
-                    text="It is shown only this once. The command line reads it from DLQW_TOKEN."
-                />
-                <div class="secret">
-                    <code>{secret.clone()}</code>
-                    <CopyButton text=secret what="token" />
-                </div>
-            </div>
+        Some(secret) => {
+            view! { <ShownOnce secret what="token" text="The command line reads it from DLQW_TOKEN." /> }.into_any()
         }
-        .into_any(),
     }
 }

@@ -1,7 +1,8 @@
-//! Ctrl+K: any page or dead-letter queue, by typing.
+//! Ctrl+K: any page, any dead-letter queue and any button of the page, by typing.
 
 use dlqw_api::{Connection, QueueRole};
-use leptos::{ev, prelude::*};
+use leptos::{ev, prelude::*, wasm_bindgen::JsCast};
+use web_sys::HtmlElement;
 
 use super::sidebar::{SETTINGS, WORK};
 use crate::{
@@ -11,16 +12,26 @@ use crate::{
 };
 
 const SHOWN: usize = 12;
+/// The buttons that are offered as commands. So a command is refused or confirmed exactly as its button is.
+const BUTTONS: &str = ":is(.action-bar, .page-header, .card > header, .notice, .toolbar, .panel-body > .actions, \
+    .body .actions) .button:not(.icon-only, dialog *), .preferences button, .account button";
 
 #[derive(Clone, PartialEq)]
-struct Destination {
+enum Deed {
+    Go(Route),
+    Press(usize),
+    ShowKeys,
+}
+
+#[derive(Clone, PartialEq)]
+struct Command {
     label: String,
     context: String,
-    route: Route,
+    deed: Deed,
 }
 
 #[component]
-pub fn Palette(open: RwSignal<bool>) -> impl IntoView {
+pub fn Palette(open: RwSignal<bool>, keys: RwSignal<bool>) -> impl IntoView {
     let listener = window_event_listener(ev::keydown, move |press| {
         if (press.ctrl_key() || press.meta_key()) && press.key() == "k" {
             press.prevent_default();
@@ -29,96 +40,105 @@ pub fn Palette(open: RwSignal<bool>) -> impl IntoView {
     });
     on_cleanup(|| listener.remove());
     view! {
-        <Dialog title="Go to" open>
-            <Finder open />
+        <Dialog title="Go to or do" open>
+            <Finder open keys />
         </Dialog>
     }
 }
 
+fn buttons() -> Vec<HtmlElement> {
+    let Ok(found) = document().query_selector_all(BUTTONS) else { return Vec::new() };
+    (0..found.length()).filter_map(|index| Some(found.item(index)?.unchecked_into())).collect()
+}
+
+fn command_of(index: usize, button: &HtmlElement) -> Command {
+    let within = |selector| button.closest(selector).ok().flatten();
+    let scope = || within(".action-bar, .panel, .card")?.query_selector("p[role=status], h2").ok()??.text_content();
+    let context = match within(".sidebar") {
+        Some(_) => "Preference".into(),
+        None if button.has_attribute("aria-disabled") => button.title(),
+        None => scope().unwrap_or_else(|| "This page".into()),
+    };
+    let label = button.get_attribute("aria-label").or_else(|| button.text_content()).unwrap_or_default();
+    Command { label, context, deed: Deed::Press(index) }
+}
+
 #[component]
-fn Finder(open: RwSignal<bool>) -> impl IntoView {
+fn Finder(open: RwSignal<bool>, keys: RwSignal<bool>) -> impl IntoView {
     let connections = connections::all();
     let discover = |connection: Connection| (connection.name.clone(), connections::queues(&connection));
     let brokers = Memo::new_with_compare(
         move |_| connections.get().into_iter().flatten().map(discover).collect::<Vec<_>>(),
         |_, _| true,
     );
-    let (typed, chosen) = (RwSignal::new(String::new()), RwSignal::new(0));
+    let buttons = StoredValue::new_local(buttons());
+    let (mut preferences, actions): (Vec<_>, Vec<_>) = buttons
+        .read_value()
+        .iter()
+        .enumerate()
+        .map(|(index, button)| command_of(index, button))
+        .partition(|command| command.context == "Preference");
+    preferences.push(Command { label: "Keyboard shortcuts".into(), context: "Help".into(), deed: Deed::ShowKeys });
+
+    let typed = RwSignal::new(String::new());
     let found = Memo::new(move |_| {
-        let pages = WORK.iter().chain(&SETTINGS).map(|section| Destination {
+        let pages = WORK.iter().chain(&SETTINGS).map(|section| Command {
             label: section.label.into(),
             context: "Page".into(),
-            route: section.route.clone(),
+            deed: Deed::Go(section.route.clone()),
         });
         let queues = brokers.get().into_iter().flat_map(|(connection, discovery)| {
             // Opening a working queue holds back its messages, which should take more than a slip of the finger.
             let queues = discovery.get().into_iter().flat_map(|found| found.queues);
-            queues.filter(|queue| queue.role == QueueRole::DeadLetter).map(move |queue| Destination {
-                route: Route::queue(&connection, &queue.name),
+            queues.filter(|queue| queue.role == QueueRole::DeadLetter).map(move |queue| Command {
+                deed: Deed::Go(Route::queue(&connection, &queue.name)),
                 label: queue.name,
                 context: format!("Queue on {connection}"),
             })
         });
-        let wanted = typed.get().to_lowercase();
-        let fits = |place: &Destination| {
-            let text = format!("{} {}", place.label, place.context).to_lowercase();
-            wanted.split_whitespace().all(|word| text.contains(word))
-        };
-        pages.chain(queues).filter(fits).take(SHOWN).collect::<Vec<_>>()
+        // Places come first, so that a bare Enter never changes anything.
+        let (pages, typed): (Vec<_>, _) = (pages.collect(), typed.get());
+        let (work, settings) = pages.split_at(WORK.len());
+        let all = work.iter().cloned().chain(queues).chain([&actions, settings, &preferences].concat());
+        let mut fitting: Vec<_> = all.filter(|it| has_words(&format!("{} {}", it.label, it.context), &typed)).collect();
+        fitting.sort_by_key(|command| !has_words(&command.label, &typed));
+        fitting.truncate(SHOWN);
+        fitting
     });
-    let go = move |index: usize| {
-        if let Some(place) = found.get_untracked().get(index) {
-            open.set(false);
-            route::go(&place.route);
-        }
+    let take = move |index: usize| {
+        let deed = found.read_untracked()[index].deed.clone();
+        let button = if let Deed::Press(index) = deed { buttons.read_value().get(index).cloned() } else { None };
+        open.set(false);
+        // Once the dialog is gone, since nothing behind it can take the focus.
+        request_animation_frame(move || match (deed, button) {
+            (Deed::Go(route), _) => route::go(&route),
+            (Deed::ShowKeys, _) => keys.set(true),
+            (Deed::Press(_), button) => button.iter().for_each(|button| {
+                _ = button.focus();
+                button.click();
+            }),
+        });
     };
-    let steer = move |press: ev::KeyboardEvent| {
-        let count = found.read().len().max(1);
-        match press.key().as_str() {
-            "ArrowDown" => chosen.set((chosen.get() + 1) % count),
-            "ArrowUp" => chosen.set((chosen.get() + count - 1) % count),
-            "Enter" => go(chosen.get()),
-            _ => return,
-        }
-        press.prevent_default();
-    };
-    let option = move |(index, place): (usize, Destination)| {
-        view! {
-            <li
-                id=format!("place-{index}")
-                role="option"
-                aria-selected=move || (chosen.get() == index).to_string()
-                on:click=move |_| go(index)
-            >
-                <span>{place.label}</span>
-                <small>{place.context}</small>
-            </li>
-        }
-    };
+    let entries = Memo::new(move |_| found.get().into_iter().map(|it| (it.label, it.context)).collect());
+    let options = Options::new("commands", entries, Some(0), Callback::new(take));
     view! {
         <div class="palette">
             <input
                 role="combobox"
-                aria-label="Page or queue"
-                aria-expanded="true"
-                aria-controls="places"
-                aria-activedescendant=move || format!("place-{}", chosen.get())
-                placeholder="Type a page or a queue"
-                on:input=move |event| {
-                    typed.set(event_target_value(&event));
-                    chosen.set(0);
-                }
-                on:keydown=steer
+                name="command"
+                aria-label="Page, queue or action"
+                aria-expanded=move || (!options.is_empty()).to_string()
+                aria-controls="commands"
+                aria-activedescendant=move || options.active_id()
+                autocomplete="off"
+                placeholder="Type a page, a queue or an action"
+                on:input=move |event| typed.set(event_target_value(&event))
+                on:keydown=move |press| options.steer(press)
             />
-            <ul id="places" role="listbox" aria-label="Matches">
-                {move || found.get().into_iter().enumerate().map(option).collect_view()}
-            </ul>
-            {move || {
-                found
-                    .read()
-                    .is_empty()
-                    .then(|| view! { <p class="muted">"No page or dead-letter queue has that name."</p> })
-            }}
+            {options.view()}
+            <p class="muted" hidden=move || !options.is_empty()>
+                "No page, dead-letter queue or action has that name."
+            </p>
         </div>
     }
 }

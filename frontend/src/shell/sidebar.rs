@@ -29,17 +29,19 @@ pub static WORK: [Section; 5] = [
     section("Audit", Icon::AUDIT, Route::Audit, Role::Operator),
 ];
 
-pub static SETTINGS: [Section; 4] = [
+pub static SETTINGS: [Section; 6] = [
     section("Connections", Icon::PLUG, Route::Connections, Role::Viewer),
     section("Masking", Icon::SHIELD, Route::Masking, Role::Admin),
+    section("Alerts", Icon::BELL, Route::Alerts, Role::Admin),
+    section("Trello", Icon::BOARD, Route::Trello, Role::Admin),
     section("Users", Icon::USER, Route::Users, Role::Admin),
-    section("API tokens", Icon::KEY, Route::Tokens, Role::Viewer),
+    section("Your account", Icon::KEY, Route::Account, Role::Viewer),
 ];
 
 #[component]
 pub fn Brand() -> impl IntoView {
     view! {
-        <a class="brand" href="/">
+        <a class="brand" href=Route::Overview.href()>
             <span class="mark">{Icon::REPLAY.view()}</span>
             "DLQ Workbench"
         </a>
@@ -59,6 +61,9 @@ pub fn Sidebar(palette: RwSignal<bool>) -> impl IntoView {
     ];
     view! {
         <header class="sidebar" class:unfolded=unfolded>
+            <button type="button" class="button skip" on:click=|_| focus_in_place("main")>
+                "Skip to the page"
+            </button>
             <div class="top">
                 <Brand />
                 <Button
@@ -71,7 +76,7 @@ pub fn Sidebar(palette: RwSignal<bool>) -> impl IntoView {
             <nav aria-label="Main">
                 <button type="button" class="jump" on:click=move |_| palette.set(true)>
                     {Icon::SEARCH.view()}
-                    "Go to…"
+                    "Go to or do…"
                     <kbd>"Ctrl K"</kbd>
                 </button>
                 {WORK.iter().map(entry).collect_view()}

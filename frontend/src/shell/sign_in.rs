@@ -1,7 +1,7 @@
 use dlqw_api::SignIn;
 use leptos::prelude::*;
 
-use super::sidebar::Brand;
+use super::{sidebar::Brand, sso::SsoButton};
 use crate::{
     api,
     remote::Task,
@@ -9,8 +9,12 @@ use crate::{
     ui::*,
 };
 
+pub fn page(remark: Option<(Tone, &'static str)>) -> AnyView {
+    view! { <SignInPage remark /> }.into_any()
+}
+
 #[component]
-pub fn SignInPage(expired: bool) -> impl IntoView {
+fn SignInPage(remark: Option<(Tone, &'static str)>) -> impl IntoView {
     document().set_title("Sign in · DLQ Workbench");
     let (user, password, task) = (RwSignal::default(), RwSignal::default(), Task::default());
     let on_submit = move || {
@@ -24,15 +28,7 @@ pub fn SignInPage(expired: bool) -> impl IntoView {
                 <Brand />
                 <section class="card padded">
                     <h1>"Sign in"</h1>
-                    {expired
-                        .then(|| {
-                            view! {
-                                <Notice
-                                    tone=Tone::Info
-                                    text="Your session has ended. Sign in to go on where you were."
-                                />
-                            }
-                        })}
+                    {remark.map(|(tone, text)| view! { <Notice tone text /> })}
                     <Form task on_submit>
                         <Field label="User" name="user" value=user autocomplete="username" required=true />
                         <Field
@@ -45,6 +41,7 @@ pub fn SignInPage(expired: bool) -> impl IntoView {
                         />
                         <Button label="Sign in" look="primary" busy=task.busy />
                     </Form>
+                    <SsoButton />
                 </section>
             </div>
         </main>

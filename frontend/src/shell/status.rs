@@ -19,6 +19,11 @@ fn status() -> Remote<Status> {
     expect_context()
 }
 
+pub fn has_trello() -> Memo<bool> {
+    let status = status();
+    Memo::new(move |_| status.map(|status| status.has_trello) == Some(true))
+}
+
 #[component]
 pub fn AllPausedNotice() -> impl IntoView {
     let status = status();
@@ -55,12 +60,13 @@ pub fn NoWorkerNotice() -> impl IntoView {
 #[component]
 pub fn PauseAllButton(#[prop(optional)] look: &'static str) -> impl IntoView {
     let (status, task) = (status(), Task::default());
-    Effect::new(move || _ = task.problem.get().map(|problem| toast(problem.message)));
+    task.toast_problems();
     move || {
         let paused = status.get().is_none_or(|status| status.all_paused_by.is_none());
         let (label, icon) = if paused { ("Pause all plans", Icon::PAUSE) } else { ("Resume all plans", Icon::PLAY) };
         let request = move || api::put("/status/paused").json(&PauseAll { paused }).send();
         let on_press = move || task.run(request(), move |_: Status| status.reload());
-        view! { <Button label icon look denied=session::lacks(Role::Operator) busy=task.busy on_press /> }
+        let limited = || session::is_limited().then(|| "This concerns every connection; you may use only some.".into());
+        view! { <Button label icon look denied=session::lacks(Role::Operator).or_else(limited) busy=task.busy on_press /> }
     }
 }

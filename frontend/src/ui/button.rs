@@ -43,9 +43,9 @@ pub fn Button(
 }
 
 #[component]
-pub fn CopyButton(#[prop(into)] text: String, what: &'static str) -> impl IntoView {
+pub fn CopyButton(#[prop(into)] text: Signal<String>, what: &'static str) -> impl IntoView {
     let on_press = move || {
-        let text = text.clone();
+        let text = text.get_untracked();
         spawn_local(async move {
             toast(if copy(&text).await {
                 format!("Copied the {what}.")

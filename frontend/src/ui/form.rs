@@ -1,8 +1,8 @@
 use dlqw_api::Problem;
 use leptos::{context::Provider, prelude::*};
 
-use super::ProblemNotice;
-use crate::{remote::Task, route};
+use super::{CopyButton, Notice, ProblemNotice, Tone};
+use crate::remote::Task;
 
 #[derive(Clone, Copy)]
 struct Fields {
@@ -56,6 +56,9 @@ pub fn Field(
     let fields = use_context::<Fields>();
     if let Some(fields) = fields {
         fields.names.write_value().push(name);
+        on_cleanup(move || {
+            fields.names.try_update_value(|names| names.iter().position(|it| *it == name).map(|at| names.remove(at)));
+        });
     }
     let error = move || Some(fields?.task.problem.get().filter(|problem| concerns(problem, name))?.message);
     let control = match rows {
@@ -120,6 +123,65 @@ pub fn Check(label: &'static str, name: &'static str, value: RwSignal<bool>, hin
     }
 }
 
+/// Any number of choices, each its value and its label.
+#[component]
+pub fn Checks(legend: &'static str, choices: Vec<(String, String)>, chosen: RwSignal<Vec<String>>) -> impl IntoView {
+    let check = move |(value, label): (String, String)| {
+        let value = StoredValue::new(value);
+        let toggle = move |event| {
+            let mut chosen = chosen.write();
+            chosen.retain(|it| *it != *value.read_value());
+            chosen.extend(event_target_checked(&event).then(|| value.get_value()));
+        };
+        view! {
+            <label class="check">
+                <input
+                    type="checkbox"
+                    value=value.get_value()
+                    prop:checked=move || chosen.read().contains(&value.read_value())
+                    on:change=toggle
+                />
+                {label}
+            </label>
+        }
+    };
+    view! {
+        <fieldset class="checks">
+            <legend>{legend}</legend>
+            {choices.into_iter().map(check).collect_view()}
+        </fieldset>
+    }
+}
+
+#[component]
+pub fn NewPasswordField(label: &'static str, value: RwSignal<String>) -> impl IntoView {
+    view! {
+        <Field
+            label
+            name="password"
+            value
+            kind="password"
+            autocomplete="new-password"
+            required=true
+            hint="At least 12 characters."
+        />
+    }
+}
+
+/// A secret that the server has just made, and will not give again.
+#[component]
+pub fn ShownOnce(secret: String, what: &'static str, text: &'static str) -> impl IntoView {
+    view! {
+        <div class="form">
+            <Notice tone=Tone::Good title="Copy it now" text=format!("It is shown only this once. {text}") />
+            <div class="secret">
+                <code>{secret.clone()}</code>
+                <CopyButton text=secret what />
+            </div>
+        </div>
+    }
+}
+
 /// Each choice is its value and its label.
 #[component]
 pub fn Select(
@@ -142,60 +204,6 @@ pub fn Select(
             <select name=name on:change=move |event| on_change.run((event_target_value(&event),))>
                 {choices.into_iter().map(option).collect_view()}
             </select>
-        </label>
-    }
-}
-
-fn filter_value(name: &'static str) -> Memo<String> {
-    Memo::new(move |_| route::filter(name).unwrap_or_default())
-}
-
-fn set_filter(name: &str, value: &str) {
-    route::refilter(|filters| filters.with(name, value.trim()).without("before"));
-}
-
-/// Edits one filter in the URL, and goes back to the list's first page.
-#[component]
-pub fn TextFilter(label: &'static str, name: &'static str) -> impl IntoView {
-    let value = filter_value(name);
-    view! {
-        <label class="field">
-            <span class="label">{label}</span>
-            <input
-                name=name
-                placeholder="Any"
-                autocomplete="off"
-                prop:value=move || value.get()
-                on:change=move |event| set_filter(name, &event_target_value(&event))
-            />
-        </label>
-    }
-}
-
-#[component]
-pub fn ChoiceFilter(label: &'static str, name: &'static str, words: Vec<&'static str>) -> impl IntoView {
-    let named = words.into_iter().map(|word| (word.into(), crate::format::words(word)));
-    let choices = std::iter::once((String::new(), "Any".into())).chain(named).collect();
-    view! { <Select label name choices value=filter_value(name) on_change=move |value: String| set_filter(name, &value) /> }
-}
-
-#[component]
-pub fn TimeFilter(label: &'static str, name: &'static str) -> impl IntoView {
-    use crate::format::{from_time_input, iso, or_blank, to_time_input, zone_name};
-    let value = Memo::new(move |_| or_blank(route::filter(name).map(to_time_input)));
-    view! {
-        <label class="field">
-            <span class="label">{move || format!("{label} ({})", zone_name())}</span>
-            <input
-                type="datetime-local"
-                step="1"
-                name=name
-                prop:value=move || value.get()
-                on:change=move |event| set_filter(
-                    name,
-                    &or_blank(from_time_input(&event_target_value(&event)).map(iso)),
-                )
-            />
         </label>
     }
 }

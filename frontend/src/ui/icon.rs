@@ -13,7 +13,9 @@ macro_rules! ringed {
 impl Icon {
     pub const ARROW: Self = Self("M4 10h12M11.5 5.5 16 10l-4.5 4.5");
     pub const AUDIT: Self = Self("M5 2.5h10v15H5zM8 6.5h4M8 10h4M8 13.5h2");
+    pub const BELL: Self = Self("M3.5 14h13L15 11.5V8A5 5 0 0 0 5 8v3.5zM8.5 17h3");
     pub const BLOCKED: Self = ringed!("M4.8 4.8l10.4 10.4");
+    pub const BOARD: Self = Self("M3 3h14v14H3zM7.5 6.5v7M12.5 6.5v3.5");
     pub const BOLT: Self = Self("M11 2.5 4.5 11H9.5L9 17.5 15.5 9H10.5z");
     pub const CHECK: Self = Self("M4.5 10.5l3.5 3.5 7.5-8");
     pub const CLOCK: Self = ringed!("M10 6v4l2.5 2");
@@ -30,6 +32,7 @@ impl Icon {
     pub const LOCK: Self = Self("M4.5 9h11v8h-11zM7 9V6a3 3 0 0 1 6 0v3");
     pub const MENU: Self = Self("M3 5h14M3 10h14M3 15h14");
     pub const MOON: Self = Self("M16.5 12A7 7 0 1 1 8 3.5a6.2 6.2 0 0 0 8.5 8.5z");
+    pub const NOTE: Self = Self("M3 4h14v9.5H9.5L6 16.5v-3H3zM6.5 7.5h7M6.5 10.3h4");
     pub const PAUSE: Self = Self("M7 4.5v11M13 4.5v11");
     pub const PLAY: Self = Self("M6 4l10 6-10 6z");
     pub const PLUG: Self = Self("M7.5 2.5v4M12.5 2.5v4M5 6.5h10V9a5 5 0 0 1-10 0zM10 14v3.5");

@@ -7,6 +7,13 @@ pub fn focus(selector: &str) {
     }
 }
 
+/// Without scrolling to it.
+pub fn focus_in_place(selector: &str) {
+    let top = window().scroll_y().unwrap_or(0.0);
+    focus(selector);
+    window().scroll_to_with_x_and_y(0.0, top);
+}
+
 /// While the calling component lives, a bare press of `key` outside any field or dialog runs `action`.
 pub fn shortcut(key: &'static str, action: impl Fn() + 'static) {
     let listener = window_event_listener(ev::keydown, move |press| {

@@ -1,6 +1,8 @@
 use dlqw_tests::*;
+use reqwest::Method;
+use serde_json::json;
 
-use super::{Browser, queue_page};
+use super::queue_page;
 
 #[tokio::test]
 async fn a_viewer_sees_each_action_disabled_with_its_reason() {
@@ -16,6 +18,9 @@ async fn a_viewer_sees_each_action_disabled_with_its_reason() {
     browser.sees(".toasts", "This takes the operator role").await;
     browser.click("#message-1").await;
     needs("Reveal", "admin").await;
+    browser.press("Close").await;
+    browser.press("Note and history").await;
+    needs("Save the note", "operator").await;
 
     browser.open(&format!("/plans/{}", plan.id)).await;
     for label in ["Approve and run", "Approve only", "Check again", "Edit", "Cancel plan"] {
@@ -29,7 +34,7 @@ async fn a_viewer_sees_each_action_disabled_with_its_reason() {
     for label in ["Add a connection", "Edit", "Delete"] {
         needs(label, "admin").await;
     }
-    for path in ["/audit", "/masking", "/users", "/connections/new"] {
+    for path in ["/audit", "/masking", "/users", "/alerts", "/trello", "/connections/new"] {
         browser.open(path).await;
         browser.sees("main", "Not allowed").await;
     }
@@ -65,4 +70,9 @@ async fn an_ended_session_returns_to_the_same_view() {
     until("the refusal", async || browser.count("[role=alert]").await == 1).await;
     browser.sign_in("viewer").await;
     browser.sees(".action-bar", "1 message matching").await;
+
+    let promotion = json!({ "role": "operator", "connections": null, "disabled": false });
+    app.admin.request(Method::PUT, &["users", "viewer"]).json(&promotion).send().await.unwrap();
+    browser.press("Plan replay").await;
+    browser.sees("h1", "Replay 1 message").await;
 }

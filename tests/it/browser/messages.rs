@@ -2,7 +2,7 @@ use dlqw_domain::audit::AuditAction;
 use dlqw_tests::*;
 use serde_json::json;
 
-use super::{Browser, failed_with, queue_page};
+use super::{failed_with, queue_page};
 
 const MARKUP: &str = "<img class=planted src=x><u class=planted>text</u>";
 
@@ -37,12 +37,17 @@ async fn markup_in_every_field_stays_text() {
     browser.sees("h1", &dlq).await;
     shown_as_text(&[".causes", ".facets", ".messages .what", ".messages .trail"]).await;
     browser.click("#message-1").await;
-    shown_as_text(&[".failure", ".panel .facts", ".trace", ".json .key", ".json .string", ".deaths"]).await;
+    shown_as_text(&[".failure", ".panel .facts", ".trace", ".json .key", ".json .string", ".journey"]).await;
     browser.type_keys("j").await;
     shown_as_text(&["pre.code"]).await;
     browser.press("Close").await;
     browser.click(".facets section:first-child button").await;
     shown_as_text(&[".chip"]).await;
+    browser.press("Note and history").await;
+    browser.fill("text", MARKUP).await;
+    shown_as_text(&["dialog .failure"]).await;
+    browser.press("Save the note").await;
+    shown_as_text(&[".note"]).await;
     browser.enter("by", "#app_id").await;
     browser.sees(".causes h2", "1 group").await;
     shown_as_text(&[".causes"]).await;

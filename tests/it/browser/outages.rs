@@ -1,6 +1,6 @@
 use dlqw_tests::*;
 
-use super::{Browser, queue_page};
+use super::queue_page;
 
 #[tokio::test]
 async fn an_outage_never_looks_like_an_empty_queue() {

@@ -2,7 +2,7 @@ use dlqw_domain::{plan::PlanState, selection::Selection};
 use dlqw_tests::*;
 use serde_json::json;
 
-use super::{Browser, failed_with, queue_page};
+use super::{failed_with, queue_page};
 
 const SECRET: &str = "fake-token-5be1c0de";
 
@@ -31,14 +31,14 @@ async fn an_admin_goes_from_signing_in_to_a_replay_and_its_audit_trail() {
     browser.sees(".notice", "works").await;
     browser.press("Save").await;
 
-    browser.sees(".queues", "from orders high confidence").await;
+    browser.sees(".queues", "orders through the exchange").await;
     browser.press(DLQ).await;
     browser.sees(".extent", "Whole queue 17 messages").await;
     browser.sees(".causes h2", "2 causes").await;
     browser.click("#message-1").await;
     browser.sees(".panel .json", "api_token: [masked]").await;
     browser.sees(".panel .trace", "at com.shop.Orders.handle").await;
-    browser.sees(".panel .deaths", "Rejected in orders").await;
+    browser.sees(".panel .journey", "Rejected in orders").await;
     assert!(!browser.script("return document.body.innerHTML", vec![]).await.to_string().contains(SECRET));
     browser.press("Close").await;
 
@@ -88,6 +88,16 @@ async fn a_failed_canary_halts_the_plan_and_one_click_plans_the_rest() {
     browser.sees(".progress", "The canary passed").await;
     browser.sees(".about", "Completed").await;
     assert_eq!(numbers(&fixed.wait_for(115).await), Vec::from_iter(5..120));
+
+    browser.click(".about a").await;
+    browser.press("Read again").await;
+    browser.sees(".extent", "Whole queue 5 messages").await;
+    browser.sees(".causes .latest", "Completed 115 of 115 sent").await;
+    browser.press("Note and history").await;
+    browser.sees("dialog", "5 of 120 sent, 5 failed again").await;
+    browser.press("Close").await;
+    browser.click("#message-1").await;
+    browser.sees(".journey", "Replayed 1 time, last by this plan Failed again in orders").await;
     assert_eq!(numbers(&app.broker.take(DLQ, 5).await), Vec::from_iter(0..5));
 }
 
@@ -98,6 +108,16 @@ async fn a_running_plan_is_paused_resumed_and_sped_up() {
     let browser = Browser::signed_in(&app, "operator", &format!("/plans/{}", plan.id)).await;
     browser.sees(".about", "Running").await;
     browser.sees(".progress .figures", "Time left about").await;
+    let polls = async || {
+        let script = "return performance.getEntriesByType('resource').filter(it => it.name.endsWith(arguments[0])).length";
+        browser.script(script, vec![json!(plan.id)]).await
+    };
+    until("progress that came with no poll", async || {
+        let (polls_before, before) = (polls().await, browser.text(".headline").await);
+        until("progress", async || browser.text(".headline").await != before).await;
+        polls().await == polls_before
+    })
+    .await;
     browser.press("Pause").await;
     browser.sees(".about", "Paused").await;
     assert_eq!(app.operator.plan(&plan.id).await.unwrap().state, PlanState::Paused);

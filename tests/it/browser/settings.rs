@@ -2,7 +2,9 @@ use dlqw_domain::role::Role;
 use dlqw_tests::*;
 use serde_json::json;
 
-use super::{Browser, queue_page};
+use super::queue_page;
+
+const ANOTHER_PASSWORD: &str = "heron-basalt-plume-73";
 
 #[tokio::test]
 async fn masking_rules_are_previewed_and_options_change_how_a_queue_is_shown() {
@@ -38,8 +40,34 @@ async fn an_admin_manages_users_tokens_and_connections() {
     let added = app.anonymous.signed_in("on-call", PASSWORD).await.unwrap();
     assert_eq!(added.session().await.unwrap().role, Role::Operator);
 
-    browser.press("API tokens").await;
+    browser.press_beside("on-call", "Change access").await;
+    browser.click("option[value=viewer]").await;
+    browser.click("[name=limited]").await;
+    browser.press(CONNECTION).await;
+    browser.press("Save").await;
+    browser.sees("tbody", "on-call Viewer shop").await;
+    assert_eq!(added.session().await.unwrap().connections, Some(vec![CONNECTION.into()]));
+    browser.press_beside("on-call", "Reset password").await;
+    browser.enter("password", ANOTHER_PASSWORD).await;
+    browser.sees(".toasts", "The password is reset").await;
+    let added = app.anonymous.signed_in("on-call", ANOTHER_PASSWORD).await.unwrap();
+    browser.press_beside("on-call", "Disable").await;
+    browser.click("dialog .primary").await;
+    browser.sees("tbody", "on-call Disabled").await;
+    added.session().await.refused(401);
+
+    browser.press("Your account").await;
+    browser.press("Change your password").await;
+    browser.fill("current", PASSWORD).await;
+    browser.fill("password", ANOTHER_PASSWORD).await;
+    browser.enter("again", PASSWORD).await;
+    browser.sees("dialog .error", "differ").await;
+    browser.enter("again", ANOTHER_PASSWORD).await;
+    browser.sees(".toasts", "Changed your password").await;
+    app.anonymous.signed_in("admin", ANOTHER_PASSWORD).await.unwrap();
+
     browser.press("Create a token").await;
+    browser.click("option[value='7']").await;
     browser.enter("name", "nightly").await;
     browser.sees("dialog", "Copy it now").await;
     let secret = browser.text(".secret code").await;
@@ -48,7 +76,7 @@ async fn an_admin_manages_users_tokens_and_connections() {
     };
     assert_eq!(status_with_token().await, 200);
     browser.press("Close").await;
-    browser.sees("tbody", "nightly").await;
+    browser.sees("tbody", "in 6 days").await;
     browser.press_beside("nightly", "Revoke").await;
     browser.click("dialog .primary").await;
     until("the token to stop working", async || status_with_token().await == 401).await;
@@ -61,4 +89,10 @@ async fn an_admin_manages_users_tokens_and_connections() {
     browser.press("Delete").await;
     browser.click("dialog .primary").await;
     browser.sees("main", "No connections yet").await;
+
+    browser.press("Audit").await;
+    browser.click("option[value=password_reset]").await;
+    browser.press("Export CSV").await;
+    let exported = std::fs::read_to_string(browser.downloaded("audit.csv").await).unwrap();
+    assert!(exported.lines().count() == 2 && exported.contains("on-call"), "{exported}");
 }

@@ -2,7 +2,7 @@ use dlqw_tests::*;
 use serde_json::json;
 use thirtyfour::Key;
 
-use super::{Browser, failed_with, queue_page};
+use super::{failed_with, queue_page};
 
 /// Messages 0 to 9 are in yen and have no rate; 10 to 39 are in euros and name one of three things as not found.
 async fn app_with_two_currencies() -> App {
@@ -22,6 +22,10 @@ async fn a_search_lives_in_the_fragment_and_a_bad_one_is_pointed_at() {
     let app = app_with_two_currencies().await;
     let browser = Browser::signed_in(&app, "operator", &queue_page()).await;
     browser.sees(".causes", "$currency = JPY 100% here, 0% elsewhere").await;
+    browser.fill("search", "jpy").await;
+    browser.sees("#suggestions", "$currency = JPY").await;
+    browser.type_keys(&format!("{}{}", Key::Down.value(), Key::Enter.value())).await;
+    browser.sees(".action-bar", "10 messages matching the filters").await;
     browser.enter("search", "$currency = JPY and $n >= 6").await;
     browser.sees(".action-bar", "4 messages matching the filters").await;
     let address = browser.address().await;
@@ -64,7 +68,7 @@ async fn a_merged_group_is_replayed_as_one() {
 }
 
 #[tokio::test]
-async fn messages_are_ticked_across_pages_and_unticked_by_a_new_filter() {
+async fn ticked_messages_are_replayed_and_a_new_filter_unticks_them() {
     let app = app_with_two_currencies().await;
     let browser = Browser::signed_in(&app, "operator", &queue_page()).await;
     let tick = async |position: u32| browser.click(&format!("[aria-label='Pick message {position}']")).await;
@@ -73,7 +77,7 @@ async fn messages_are_ticked_across_pages_and_unticked_by_a_new_filter() {
     browser.enter("search", "EUR").await;
     browser.sees(".action-bar", "30 messages matching the filters").await;
     tick(12).await;
-    browser.press("Next page").await;
+    browser.script("document.querySelector('.virtual').scrollTop = 9999", vec![]).await;
     tick(40).await;
     browser.press("Plan replay").await;
     browser.approve_and_run("2").await;
@@ -112,17 +116,14 @@ async fn a_replay_takes_no_mouse() {
         })
         .await
     };
-    let enter = Key::Enter.value().to_string();
-    tab_to(".jump").await;
-    browser.type_keys(&enter).await;
-    browser.sees("#places", DLQ).await;
-    browser.type_keys(&format!("dlq{enter}")).await;
+    browser.command(DLQ).await;
     browser.sees(".extent", "Whole queue").await;
     browser.sees(".action-bar", "3 messages").await;
-    tab_to(".action-bar .primary").await;
-    browser.type_keys(&enter).await;
-    browser.sees("main", "Type 3 to confirm").await;
+    browser.type_keys("jxjjx").await;
+    browser.sees(".action-bar", "2 messages picked by hand").await;
+    browser.command("Plan replay").await;
+    browser.sees("main", "Type 2 to confirm").await;
     tab_to("[name=count]").await;
-    browser.type_keys(&format!("3{enter}")).await;
-    assert_eq!(numbers(&app.broker.take(ORDERS, 3).await), [0, 1, 2]);
+    browser.type_keys(&format!("2{}", Key::Enter.value())).await;
+    assert_eq!(numbers(&app.broker.take(ORDERS, 2).await), [0, 2]);
 }

@@ -1,7 +1,7 @@
 use dlqw_tests::*;
 use serde_json::json;
 
-use super::{Browser, queue_page};
+use super::queue_page;
 
 const BODY: &str = r#"{"n":0, "ledger":9007199254740993,"currency":"CHF","password":"fake-password-31"}"#;
 
@@ -12,20 +12,18 @@ async fn app_with_a_secret() -> App {
     app
 }
 
-impl Browser {
-    async fn carry_out(&self, count: u64, done: &str) {
-        self.approve_and_run(&count.to_string()).await;
-        self.sees(".about", "Completed").await;
-        self.sees(".headline", &format!("{count} of {count} {done}")).await;
-    }
+async fn carry_out(browser: &Browser, count: u64, done: &str) {
+    browser.approve_and_run(&count.to_string()).await;
+    browser.sees(".about", "Completed").await;
+    browser.sees(".headline", &format!("{count} of {count} {done}")).await;
+}
 
-    /// Of the one shelf that holds anything.
-    async fn open_shelf(&self, heading: &str) {
-        self.press("Vault").await;
-        self.click(".shelf strong a").await;
-        self.sees("h1", heading).await;
-        self.sees(".extent", "Whole shelf").await;
-    }
+/// Of the one shelf that holds anything.
+async fn open_shelf(browser: &Browser, heading: &str) {
+    browser.press("Vault").await;
+    browser.click(".shelf strong a").await;
+    browser.sees("h1", heading).await;
+    browser.sees(".extent", "Whole shelf").await;
 }
 
 #[tokio::test]
@@ -33,17 +31,17 @@ async fn a_discard_is_undone_and_restored() {
     let app = App::start().await.with_dead_letters(5).await;
     let browser = Browser::signed_in(&app, "operator", &format!("{}#search=%24n+%3E+2", queue_page())).await;
     browser.choose("Discard").await;
-    browser.carry_out(2, "discarded").await;
+    carry_out(&browser, 2, "discarded").await;
     assert_eq!(numbers(&app.broker.take(DLQ, 3).await), [0, 1, 2]);
 
-    browser.open_shelf("Discarded from orders.dlq").await;
+    open_shelf(&browser, "Discarded from orders.dlq").await;
     browser.press("More actions").await;
     assert!(browser.denial("Erase").await.contains("admin role"));
     browser.press("Undo the discard").await;
-    browser.carry_out(2, "parked").await;
-    browser.open_shelf("Parked from orders.dlq").await;
+    carry_out(&browser, 2, "parked").await;
+    open_shelf(&browser, "Parked from orders.dlq").await;
     browser.choose("Restore").await;
-    browser.carry_out(2, "restored").await;
+    carry_out(&browser, 2, "restored").await;
     assert_eq!(numbers(&app.broker.take(DLQ, 2).await), [3, 4]);
 }
 
@@ -53,11 +51,11 @@ async fn a_whole_queue_is_parked_and_replayed_from_the_vault() {
     let browser = Browser::signed_in(&app, "operator", &queue_page()).await;
     browser.sees(".extent", "Whole queue").await;
     browser.press("Park all").await;
-    browser.carry_out(30, "parked").await;
+    carry_out(&browser, 30, "parked").await;
     assert_eq!(app.broker.depth(DLQ).await, 0);
-    browser.open_shelf("Parked from orders.dlq").await;
+    open_shelf(&browser, "Parked from orders.dlq").await;
     browser.press("Plan replay").await;
-    browser.carry_out(30, "sent").await;
+    carry_out(&browser, 30, "sent").await;
     assert_eq!(numbers(&app.broker.take(ORDERS, 30).await), Vec::from_iter(0..30));
 }
 
@@ -78,7 +76,7 @@ async fn an_edit_shows_its_diff_and_changes_nothing_else() {
     browser.fill("place", "#fixed-by").await;
     browser.enter("value", "on-call").await;
     browser.sees(".diff", r#"$currency "CHF" "EUR""#).await;
-    browser.carry_out(1, "sent").await;
+    carry_out(&browser, 1, "sent").await;
 
     let sent = &app.broker.take(ORDERS, 1).await[0];
     assert_eq!(String::from_utf8_lossy(&sent.body), BODY.replace("CHF", "EUR"));
@@ -110,7 +108,7 @@ async fn a_raw_export_is_imported_and_a_masked_one_is_not() {
     browser.press("Imported").await;
     browser.sees(".action-bar", "1 message matching").await;
     browser.press("Plan replay").await;
-    browser.carry_out(1, "sent").await;
+    carry_out(&browser, 1, "sent").await;
     assert_eq!(app.broker.take(ORDERS, 1).await[0].body, BODY.as_bytes());
 }
 

@@ -6,7 +6,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use dlqw_tests::{App, die_with_test, eventually};
+use dlqw_tests::{App, die_with_test, eventually, node_modules, python_packages};
 
 fn sources() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("it/frameworks/clients")
@@ -16,37 +16,16 @@ fn state() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../.dev/clients")
 }
 
-/// Installs what `manifest` pins into a folder of its own, unless that is done already.
-fn installed(folder: &str, manifest: &str, installer: &[&str]) -> PathBuf {
-    fs::create_dir_all(state()).unwrap();
-    let lock = File::create(state().join(format!("{folder}.lock"))).unwrap();
-    lock.lock().unwrap();
-    let (folder, pins) = (state().join(folder), fs::read(sources().join(manifest)).unwrap());
-    if fs::read(folder.join("installed")).ok().as_ref() != Some(&pins) {
-        if folder.exists() {
-            fs::remove_dir_all(&folder).unwrap();
-        }
-        fs::create_dir(&folder).unwrap();
-        fs::write(folder.join(manifest), &pins).unwrap();
-        let output = Command::new(installer[0]).args(&installer[1..]).current_dir(&folder).output().unwrap();
-        assert!(output.status.success(), "{installer:?} failed: {}", String::from_utf8_lossy(&output.stderr));
-        fs::write(folder.join("installed"), pins).unwrap();
-    }
-    folder
-}
-
 pub fn python(script: &str) -> Command {
-    let pip = ["python", "-m", "pip", "install", "--target", "packages", "--requirement", "requirements.txt"];
     let mut command = Command::new("python");
-    command.env("PYTHONPATH", installed("python", "requirements.txt", &pip).join("packages"));
+    command.env("PYTHONPATH", python_packages());
     command.arg(sources().join(script));
     command
 }
 
 pub fn node(script: &str) -> Command {
-    let npm = ["npm", "install", "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"];
     let mut command = Command::new("node");
-    command.env("NODE_PATH", installed("node", "package.json", &npm).join("node_modules"));
+    command.env("NODE_PATH", node_modules());
     command.arg(sources().join(script));
     command
 }

@@ -1,6 +1,7 @@
 use dlqw_api::{Connection, ConnectionInput, ConnectionTest, EndpointTest, Stage};
 use leptos::prelude::*;
 
+use super::service_bus::{ServiceBusDraft, ServiceBusFields};
 use crate::{
     api::{self, Answer},
     format::{filled, lines, optional_number, or_blank},
@@ -9,9 +10,13 @@ use crate::{
     ui::*,
 };
 
+const KINDS: [(&str, &str); 2] = [("rabbitmq", "RabbitMQ"), ("service_bus", "Azure Service Bus")];
+
 #[derive(Clone, Copy)]
 struct Draft {
     name: RwSignal<String>,
+    is_service_bus: RwSignal<bool>,
+    service_bus: ServiceBusDraft,
     amqp_urls: RwSignal<String>,
     management_urls: RwSignal<String>,
     username: RwSignal<String>,
@@ -27,6 +32,8 @@ impl Draft {
     fn of(saved: Connection) -> Self {
         Self {
             name: RwSignal::new(saved.name),
+            is_service_bus: RwSignal::new(saved.service_bus.is_some()),
+            service_bus: ServiceBusDraft::of(saved.service_bus.unwrap_or_default()),
             amqp_urls: RwSignal::new(saved.amqp_urls.join("\n")),
             management_urls: RwSignal::new(saved.management_urls.join("\n")),
             username: RwSignal::new(saved.username),
@@ -39,11 +46,21 @@ impl Draft {
         }
     }
 
+    /// What was typed for one broker must not be sent, unseen, to the other.
+    fn switch(self, to_service_bus: bool) {
+        self.is_service_bus.set(to_service_bus);
+        let logins = [self.username, self.password, self.management_username, self.management_password];
+        logins.into_iter().chain([self.management_urls]).for_each(|field| field.set(String::new()));
+    }
+
     fn input(self) -> Answer<ConnectionInput> {
         let secret = |field: RwSignal<String>| Some(field.get()).filter(|secret| !secret.is_empty());
+        let service_bus = self.is_service_bus.get().then(|| self.service_bus.settings());
+        let has_secret = service_bus.as_ref().is_none_or(|settings| settings.identity.has_secret());
         let connection = Connection {
             name: self.name.read().trim().into(),
-            amqp_urls: lines(&self.amqp_urls.read()),
+            amqp_urls: if service_bus.is_some() { Vec::new() } else { lines(&self.amqp_urls.read()) },
+            service_bus,
             management_urls: lines(&self.management_urls.read()),
             username: self.username.read().trim().into(),
             management_username: filled(&self.management_username.read()),
@@ -53,7 +70,7 @@ impl Draft {
         };
         Ok(ConnectionInput {
             connection,
-            password: secret(self.password),
+            password: secret(self.password).filter(|_| has_secret),
             management_password: secret(self.management_password),
         })
     }
@@ -86,7 +103,6 @@ pub fn ConnectionForm(saved: Option<Connection>) -> impl IntoView {
             route::go(if is_new { &Route::Overview } else { &Route::Connections });
         });
     };
-    let password_hint = if is_new { "" } else { "Leave it empty to keep it, unless you change a host or the login." };
     view! {
         <section class="card padded narrow">
             <Form task on_submit>
@@ -101,34 +117,21 @@ pub fn ConnectionForm(saved: Option<Connection>) -> impl IntoView {
                         readonly=!is_new
                         hint="Letters, digits, dots, dashes and underscores. It cannot be changed later."
                     />
-                    <Field
-                        label="AMQP URLs"
-                        name="amqp_urls"
-                        value=draft.amqp_urls
-                        rows=2
-                        required=true
-                        placeholder="amqps://rabbit.example.com/vhost"
-                        hint="One line for each node."
-                    />
-                    <Field
-                        label="Management API URLs"
-                        name="management_urls"
-                        value=draft.management_urls
-                        rows=2
-                        placeholder="https://rabbit.example.com:15671"
-                        hint="Needed to find queues, and to know that reading one is safe."
-                    />
-                    <div class="pair">
-                        <Field label="User" name="username" value=draft.username />
-                        <Field
-                            label="Password"
-                            name="password"
-                            value=draft.password
-                            kind="password"
-                            autocomplete="new-password"
-                            hint=password_hint
+                    <div hidden=!is_new>
+                        <Select
+                            label="Kind"
+                            name="kind"
+                            choices=KINDS.map(|(value, label)| (value.into(), label.into())).into()
+                            value=Signal::derive(move || KINDS[usize::from(draft.is_service_bus.get())].0.to_owned())
+                            on_change=move |kind: String| draft.switch(kind == KINDS[1].0)
                         />
                     </div>
+                    {move || match draft.is_service_bus.get() {
+                        true => {
+                            view! { <ServiceBusFields draft=draft.service_bus secret=draft.password is_new /> }.into_any()
+                        }
+                        false => view! { <RabbitMqFields draft is_new /> }.into_any(),
+                    }}
                 </fieldset>
                 <fieldset>
                     <legend>"Safeguards"</legend>
@@ -148,7 +151,22 @@ pub fn ConnectionForm(saved: Option<Connection>) -> impl IntoView {
                 </fieldset>
                 <fieldset>
                     <legend>"Only where needed"</legend>
-                    <div class="pair">
+                    {move || {
+                        draft
+                            .is_service_bus
+                            .get()
+                            .then(|| {
+                                view! {
+                                    <Field
+                                        label="Management URL of the emulator"
+                                        name="management_urls"
+                                        value=draft.management_urls
+                                        placeholder="http://localhost:5300"
+                                    />
+                                }
+                            })
+                    }}
+                    <div class="pair" hidden=move || draft.is_service_bus.get()>
                         <Field
                             label="Management user"
                             name="management_username"
@@ -179,6 +197,41 @@ pub fn ConnectionForm(saved: Option<Connection>) -> impl IntoView {
                 </div>
             </Form>
         </section>
+    }
+}
+
+#[component]
+fn RabbitMqFields(draft: Draft, is_new: bool) -> impl IntoView {
+    let password_hint = if is_new { "" } else { "Leave it empty to keep it, unless you change a host or the login." };
+    view! {
+        <Field
+            label="AMQP URLs"
+            name="amqp_urls"
+            value=draft.amqp_urls
+            rows=2
+            required=true
+            placeholder="amqps://rabbit.example.com/vhost"
+            hint="One line for each node."
+        />
+        <Field
+            label="Management API URLs"
+            name="management_urls"
+            value=draft.management_urls
+            rows=2
+            placeholder="https://rabbit.example.com:15671"
+            hint="Needed to find queues, and to know that reading one is safe."
+        />
+        <div class="pair">
+            <Field label="User" name="username" value=draft.username />
+            <Field
+                label="Password"
+                name="password"
+                value=draft.password
+                kind="password"
+                autocomplete="new-password"
+                hint=password_hint
+            />
+        </div>
     }
 }
 

@@ -1,4 +1,5 @@
 mod form;
+mod service_bus;
 
 use dlqw_api::{Connection, Discovery, QueueRole};
 use dlqw_domain::role::Role;
@@ -29,11 +30,18 @@ pub fn queues(connection: &Connection) -> Remote<Discovery> {
 
 /// The form fields that name a dead-letter queue.
 #[component]
-pub fn QueueFields(connection: RwSignal<String>, queue: RwSignal<String>) -> impl IntoView {
+pub fn QueueFields(
+    connection: RwSignal<String>,
+    queue: RwSignal<String>,
+    /// Working queues are suggested too.
+    #[prop(optional)]
+    any_queue: bool,
+) -> impl IntoView {
+    let label = if any_queue { "Queue" } else { "Dead-letter queue" };
     let discovery = Remote::when(move || filled(&connection.read()).map(|name| discover(&name)));
     let suggestions = Signal::derive(move || {
         let queues = discovery.get().into_iter().flat_map(|found| found.queues);
-        queues.filter(|queue| queue.role == QueueRole::DeadLetter).map(|queue| queue.name).collect()
+        queues.filter(|queue| any_queue || queue.role == QueueRole::DeadLetter).map(|queue| queue.name).collect()
     });
     let select = move |list: Vec<Connection>| {
         connection.set(list.first().map(|first| first.name.clone()).unwrap_or_default());
@@ -50,7 +58,7 @@ pub fn QueueFields(connection: RwSignal<String>, queue: RwSignal<String>) -> imp
     };
     view! {
         <div class="pair">
-            {all().show(select)}<Field label="Dead-letter queue" name="queue" value=queue suggestions required=true />
+            {all().show(select)}<Field label name="queue" value=queue suggestions required=true />
         </div>
     }
 }
@@ -70,7 +78,7 @@ pub fn ConnectionsPage() -> impl IntoView {
                 <Empty
                     icon=Icon::PLUG
                     title="No connections yet"
-                    text="A connection is one vhost of a broker, and a login to it."
+                    text="A connection is a RabbitMQ vhost or a Service Bus namespace, and a login to it."
                 />
             }
             .into_any();
@@ -98,15 +106,19 @@ fn row(connection: Connection, connections: Remote<Vec<Connection>>) -> AnyView 
         0 => "Second approver".to_owned(),
         _ => format!("Second approver above {}", thousands(above.into())),
     });
+    let is_unmanaged = connection.management_urls.is_empty() && connection.service_bus.is_none();
     let unguarded = !connection.read_only && second_person.is_none();
+    let (addresses, login) = match connection.service_bus {
+        Some(bus) => (vec![bus.namespace], format!("Service Bus · {}", service_bus::identity_label(bus.identity))),
+        None => (connection.amqp_urls, format!("RabbitMQ · as {}", connection.username)),
+    };
     view! {
         <tr>
             <td>
                 <strong>{name.clone()}</strong>
             </td>
             <td>
-                {connection
-                    .amqp_urls
+                {addresses
                     .into_iter()
                     .map(|url| {
                         view! {
@@ -115,14 +127,14 @@ fn row(connection: Connection, connections: Remote<Vec<Connection>>) -> AnyView 
                             </div>
                         }
                     })
-                    .collect_view()} <small>"as "{connection.username}</small>
+                    .collect_view()} <small>{login}</small>
             </td>
             <td class="wide">
                 <div class="actions">
                     {unguarded.then(|| view! { <span class="muted">"None"</span> })}
                     {connection.read_only.then(|| badge(Tone::Neutral, "Read-only"))}
                     {second_person.map(|text| badge(Tone::Info, text))}
-                    {connection.management_urls.is_empty().then(|| badge(Tone::Warning, "No management API"))}
+                    {is_unmanaged.then(|| badge(Tone::Warning, "No management API"))}
                 </div>
             </td>
             <td class="row-actions">

@@ -19,7 +19,7 @@ use dlqw_domain::{
 };
 use leptos::prelude::*;
 pub use progress::progress_bar;
-pub use steps::state_badge;
+pub use steps::{badge_of, state_badge};
 
 use crate::{
     api::{self, Answer, Request},
@@ -108,7 +108,10 @@ pub fn PlanPage(id: PlanId) -> impl IntoView {
         Some(PlanState::Queued | PlanState::Running) => Some(500),
         _ => Some(1500),
     };
-    let remote = Remote::<Plan>::new(move || api::get(format!("/plans/{id}"))).polled(pause);
+    let events = api::get(format!("/plans/{id}/events"));
+    let remote = Remote::<Plan>::new(move || api::get(format!("/plans/{id}")))
+        .streamed(events, |plan| !plan.state.is_final())
+        .polled(pause);
     remote.show_live(move |plan| {
         view! {
             <Loaded live=Live {

@@ -1,7 +1,10 @@
 //! Where a plan stands, in a word and in five steps.
 
 use dlqw_api::Plan;
-use dlqw_domain::plan::PlanState::{self, *};
+use dlqw_domain::plan::{
+    PlanState::{self, *},
+    Tally,
+};
 use leptos::prelude::*;
 
 use crate::{format::words, ui::*};
@@ -9,23 +12,29 @@ use crate::{format::words, ui::*};
 const STEPS: [&str; 5] = ["Selection", "Dry run", "Approval", "Run", "Outcome"];
 
 pub fn tone(plan: &Plan) -> Tone {
-    match plan.state {
+    tone_of(plan.state, plan.tally)
+}
+
+fn tone_of(state: PlanState, tally: Tally) -> Tone {
+    match state {
         Draft | Expired | Cancelled => Tone::Neutral,
         Checked | Approved | Queued | Running => Tone::Info,
-        Completed if plan.tally.failed_again == 0 => Tone::Good,
+        Completed if tally.failed_again == 0 => Tone::Good,
         Completed | Paused | Halted => Tone::Warning,
         Blocked | Failed | Interrupted => Tone::Bad,
     }
 }
 
+pub fn badge_of(state: PlanState, tally: Tally) -> AnyView {
+    badge(tone_of(state, tally), if state == Checked { "Awaiting approval".into() } else { words(state.as_str()) })
+}
+
 pub fn state_badge(plan: &Plan) -> AnyView {
-    let label = match (plan.stopping, plan.state) {
-        (Some(PlanState::Paused), _) => "Pausing".into(),
-        (Some(_), _) => "Cancelling".into(),
-        (None, Checked) => "Awaiting approval".into(),
-        (None, state) => words(state.as_str()),
-    };
-    badge(tone(plan), label)
+    match plan.stopping {
+        Some(Paused) => badge(tone(plan), "Pausing"),
+        Some(_) => badge(tone(plan), "Cancelling"),
+        None => badge_of(plan.state, plan.tally),
+    }
 }
 
 pub fn steps(plan: &Plan) -> AnyView {

@@ -17,13 +17,13 @@ use crate::{
 
 /// Messages ticked by hand, or else what the message list holds.
 fn selection(snapshot: Snapshot) -> Selection {
-    let positions = snapshot.ticked.get();
+    let positions = snapshot.listing.ticked.get();
     if positions.is_empty() { filters::picked() } else { Selection { positions, ..Selection::default() } }
 }
 
 fn count(snapshot: Snapshot) -> Option<u64> {
-    match snapshot.ticked.read().len() {
-        0 => snapshot.page.map(|page| page.matched).filter(|_| snapshot.page.is_current()),
+    match snapshot.listing.ticked.read().len() {
+        0 => snapshot.listing.matched(),
         ticked => Some(ticked as u64),
     }
 }
@@ -46,10 +46,11 @@ pub fn ActionBar(snapshot: Snapshot) -> impl IntoView {
         why_not(snapshot, Action::Replay)
             .or_else(|| (count(snapshot) == Some(0)).then(|| "No message is picked.".into()))
     });
-    let has_picks = Memo::new(move |_| !snapshot.ticked.read().is_empty() || route::filter::<String>(PICK).is_some());
-    let unpick = move || match snapshot.ticked.get().is_empty() {
+    let has_picks =
+        Memo::new(move |_| !snapshot.listing.ticked.read().is_empty() || route::filter::<String>(PICK).is_some());
+    let unpick = move || match snapshot.listing.ticked.get().is_empty() {
         true => route::refilter(|filters| filters.without(PICK)),
-        false => snapshot.ticked.set(Vec::new()),
+        false => snapshot.listing.ticked.set(Vec::new()),
     };
     view! {
         <div class="action-bar" class:armed=has_picks>

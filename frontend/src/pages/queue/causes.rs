@@ -7,6 +7,7 @@ use leptos::prelude::*;
 use super::{
     Snapshot,
     filters::{self, BY, MERGE, PICK, SEARCH},
+    record::{Digest, RecordButton},
     timeline::sparkline,
 };
 use crate::{
@@ -196,30 +197,35 @@ fn Line(snapshot: Snapshot, rows: Memo<Option<Rows>>, key: String) -> impl IntoV
         distinctions.truncate(DISTINCTIONS_SHOWN);
         Some(distinctions.into_iter().map(|each| distinction(each, sampled)).collect_view())
     };
-    let content = move || {
+    let cause = ranked.get_untracked().and_then(|(_, row, _)| row.fingerprint);
+    let title = Signal::derive(move || ranked.get().map(|(_, row, _)| row.title).unwrap_or_default());
+    let heading = move || {
+        let (_, row, _) = ranked.get()?;
+        Some(view! {
+            <label for=format!("pick-{}", row.key) title=row.title.clone()>
+                {row.title.clone()}
+            </label>
+            <small class="dotted">
+                {row.detail.map(|detail| view! { <span class="detail">{detail}</span> })}
+                {row
+                    .span
+                    .map(|(first, last)| {
+                        view! {
+                            <span>"last "{ago(last)}</span>
+                            <span class="wide">"first "{ago(first)}</span>
+                        }
+                    })}
+            </small>
+            <div class="apart">
+                {(row.replayed > 0)
+                    .then(|| badge(Tone::Warning, format!("{} replayed before", thousands(row.replayed))))}
+                {distinctions}
+            </div>
+        })
+    };
+    let figures = move || {
         let (_, row, matched) = ranked.get()?;
         Some(view! {
-            <div class="what">
-                <label for=format!("pick-{}", row.key) title=row.title.clone()>
-                    {row.title.clone()}
-                </label>
-                <small class="dotted">
-                    {row.detail.map(|detail| view! { <span class="detail">{detail}</span> })}
-                    {row
-                        .span
-                        .map(|(first, last)| {
-                            view! {
-                                <span>"last "{ago(last)}</span>
-                                <span class="wide">"first "{ago(first)}</span>
-                            }
-                        })}
-                </small>
-                <div class="apart">
-                    {(row.replayed > 0)
-                        .then(|| badge(Tone::Warning, format!("{} replayed before", thousands(row.replayed))))}
-                    {distinctions}
-                </div>
-            </div>
             {(!row.histogram.is_empty()).then(|| sparkline(&row.histogram))}
             <div class="size">
                 <strong>{thousands(row.count)}</strong>
@@ -236,7 +242,9 @@ fn Line(snapshot: Snapshot, rows: Memo<Option<Rows>>, key: String) -> impl IntoV
                 prop:checked=is_picked
                 on:change=move |_| route::refilter(|filters| filters.toggled(PICK, &key.get_value()))
             />
-            {content}
+            <div class="what">{heading}{cause.clone().map(|cause| view! { <Digest snapshot cause /> })}</div>
+            {figures}
+            {cause.map(|cause| view! { <RecordButton snapshot cause title /> })}
         </li>
     }
 }

@@ -1,18 +1,19 @@
 //! One message in full.
 
-use dlqw_api::{BodyKind, MessageView, RevealedMessage};
+use dlqw_api::{BodyKind, CardSubject, MessageView, RevealedMessage};
 use dlqw_domain::{plan::Action, role::Role, selection::Selection};
 use leptos::prelude::*;
-use serde_json::{Value, value::RawValue};
+use serde_json::value::RawValue;
 
 use super::{
-    Snapshot, editor,
+    Snapshot,
+    cards::CardList,
+    editor, journey,
     ways_out::{WaysOut, make_plan, why_not},
 };
 use crate::{
-    format::{bytes, counted, split_title, thousands},
+    format::{bytes, counted, split_title},
     remote::Task,
-    route::Route,
     session,
     ui::*,
 };
@@ -47,6 +48,7 @@ pub fn Message(snapshot: Snapshot, message: MessageView) -> impl IntoView {
     }
     };
     let (heading, facts, trace) = (heading(&message), facts(&message), message.stack_trace.as_deref().map(stack_trace));
+    let journey = journey::journey(&message, &snapshot.inspection.read_untracked());
     let content = move || match &*revealed.read() {
         None => content(&message, message.body.as_deref(), message.headers.as_deref(), message.properties.as_deref()),
         Some(raw) => view! {
@@ -77,6 +79,8 @@ pub fn Message(snapshot: Snapshot, message: MessageView) -> impl IntoView {
         </div>
         {planning.notice()}
         {facts}
+        {journey}
+        <CardList snapshot subject=CardSubject::Message(position) />
         {trace}
         {content}
     }
@@ -106,11 +110,6 @@ fn facts(message: &MessageView) -> AnyView {
             )
         })
     };
-    let replays = (message.attempts > 0).then(|| {
-        let plan =
-            message.replayed_by.as_ref().map(|plan| (", last by ", link(&Route::Plan(plan.clone()), plan.as_str())));
-        fact("Replayed", (counted(message.attempts.into(), "time"), plan))
-    });
     let framework = message.framework.as_ref().map(|name| {
         let tries = message.framework_attempts.map(|tries| format!(", {}", counted(tries.into(), "attempt")));
         fact("Framework", (name.clone(), tries))
@@ -124,7 +123,6 @@ fn facts(message: &MessageView) -> AnyView {
         copyable("Message id", "message id", message.message_id.as_ref()),
         copyable("Correlation id", "correlation id", message.correlation_id.as_ref()),
         framework,
-        replays,
     ];
     view! { <dl class="facts">{all}</dl> }.into_any()
 }
@@ -166,8 +164,7 @@ fn content(
     };
     let tree =
         |title, what, json: Option<&RawValue>| json.map(|json| part(title, what, json.get(), json_tree(json.get())));
-    (body, headers.and_then(deaths), tree("Headers", "headers", headers), tree("Properties", "properties", properties))
-        .into_any()
+    (body, tree("Headers", "headers", headers), tree("Properties", "properties", properties)).into_any()
 }
 
 fn stack_trace(trace: &str) -> AnyView {
@@ -200,42 +197,5 @@ fn stack_trace(trace: &str) -> AnyView {
         "stack trace",
         trace,
         view! { <div class="code trace">{first.iter().map(|text| line(text)).collect_view()}{rest}</div> }.into_any(),
-    )
-}
-
-/// The `x-death` header, oldest first.
-fn deaths(headers: &RawValue) -> Option<AnyView> {
-    let headers: Value = serde_json::from_str(headers.get()).ok()?;
-    let death = |death: &Value| {
-        let text = |name: &str| death[name].as_str().unwrap_or("?").to_owned();
-        let how = match death["reason"].as_str() {
-            Some("rejected") => "Rejected in".into(),
-            Some("expired") => "Expired in".into(),
-            Some("maxlen") => "Pushed out of".into(),
-            Some("delivery_limit") => "Reached the delivery limit of".into(),
-            _ => format!("{} in", text("reason")),
-        };
-        let time = text("time").parse().ok().or_else(|| chrono::DateTime::from_timestamp(death["time"].as_i64()?, 0));
-        let repeats = death["count"].as_u64().filter(|count| *count > 1);
-        view! {
-            <li>
-                <span>
-                    {how}" "<code>{text("queue")}</code>{repeats.map(|count| format!(", {} times", thousands(count)))}
-                </span>
-                <small>{time.map(stamp)}</small>
-            </li>
-        }
-    };
-    let deaths = headers["x-death"].as_array()?.iter().rev().map(death).collect_view();
-    Some(
-        view! {
-            <section class="part">
-                <header>
-                    <h3>"Deaths"</h3>
-                </header>
-                <ol class="deaths">{deaths}</ol>
-            </section>
-        }
-        .into_any(),
     )
 }

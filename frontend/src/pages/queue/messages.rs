@@ -1,7 +1,7 @@
-use dlqw_api::{MessagePage, MessageView};
+use dlqw_api::MessageView;
 use leptos::{ev, prelude::*};
 
-use super::{PAGE_SIZE, Snapshot, panel};
+use super::{Snapshot, panel};
 use crate::{
     format::{bytes, messages, split_title, thousands},
     ui::*,
@@ -9,65 +9,64 @@ use crate::{
 
 #[component]
 pub fn Messages(snapshot: Snapshot) -> impl IntoView {
-    let title = move || snapshot.page.map(|page| messages(page.matched)).unwrap_or_else(|| "Messages".into());
+    let listing = snapshot.listing;
+    let title = move || listing.page.map(|page| messages(page.matched)).unwrap_or_else(|| "Messages".into());
     let last_ticked = StoredValue::new(None);
-    let list = move |page: MessagePage| {
+    let slot = move |index: u32| {
+        let position = Memo::new(move |_| listing.at(index, |message| message.position));
+        let content = move || match position.get().and_then(|_| untrack(|| listing.at(index, MessageView::clone))) {
+            Some(message) => row(snapshot, index, message, last_ticked),
+            None => view! { <div class="row coming" aria-hidden="true" /> }.into_any(),
+        };
+        content.into_any()
+    };
+    let keys = || {
         view! {
-            <ul>{page.messages.into_iter().map(|message| row(snapshot, message, last_ticked)).collect_view()}</ul>
-            {(page.matched == 0)
-                .then(|| view! { <p class="body muted">"Nothing that you picked matches the filters."</p> })}
-            <Pager offset=snapshot.offset page_size=PAGE_SIZE total=page.matched />
+            <small class="push wide">
+                "In queue order · "<kbd>"J"</kbd>" "<kbd>"K"</kbd>" to step, "<kbd>"X"</kbd>" to tick"
+            </small>
         }
     };
     view! {
-        <Card
-            title
-            class="messages"
-            aside=|| {
-                view! {
-                    <small class="push wide">
-                        "In queue order · "<kbd>"J"</kbd>" "<kbd>"K"</kbd>" to step through"
-                    </small>
-                }
-            }
-        >
-            {snapshot.page.show(list)}
+        <Card title class="messages" aside=keys>
+            {listing.page.show(|_| ())}
+            <p class="body muted" hidden=move || listing.matched() != Some(0)>
+                "Nothing that you picked matches the filters."
+            </p>
+            {listing.list.view("Messages", Callback::new(slot))}
         </Card>
     }
 }
 
-/// With Shift, it also takes the rows back to the one that was ticked before.
-fn tick(snapshot: Snapshot, position: u32, last_ticked: StoredValue<Option<u32>>, click: ev::MouseEvent) {
-    let from = last_ticked.get_value().filter(|_| click.shift_key()).unwrap_or(position);
-    let range = from.min(position)..=from.max(position);
-    let listed = snapshot.page.get().into_iter().flat_map(|page| page.messages).map(|message| message.position);
-    let affected: Vec<_> = listed.filter(|position| range.contains(position)).collect();
-    snapshot.ticked.update(|ticked| {
-        ticked.retain(|position| !affected.contains(position));
-        if event_target_checked(&click) {
-            ticked.extend(affected);
+/// Tab passes its controls by, or it would never leave the list. J, K and X stand in for them.
+fn row(snapshot: Snapshot, index: u32, message: MessageView, last_ticked: StoredValue<Option<u32>>) -> AnyView {
+    let (listing, position) = (snapshot.listing, message.position);
+    let is_ticked = move || listing.ticked.read().contains(&position);
+    let tick = move |click: ev::MouseEvent| {
+        // A change of filters unticks all, and gives the indexes another meaning.
+        let from = last_ticked.get_value().filter(|_| click.shift_key() && !listing.ticked.read().is_empty());
+        let on = event_target_checked(&click);
+        listing.tick(&[position], on);
+        if let Some(from) = from {
+            listing.tick_between(from, index, on);
         }
-    });
-    last_ticked.set_value(Some(position));
-}
-
-fn row(snapshot: Snapshot, message: MessageView, last_ticked: StoredValue<Option<u32>>) -> AnyView {
-    let position = message.position;
-    let is_ticked = move || snapshot.ticked.read().contains(&position);
+        last_ticked.set_value(Some(index));
+    };
     let preview = match message.preview.is_empty() {
         true => format!("{} of {}", bytes(message.size), message.body_kind.label()),
         false => message.preview,
     };
     view! {
-        <li class:picked=is_ticked class:open=move || panel::opened(snapshot) == Some(position)>
+        <div class="row" class:picked=is_ticked class:open=move || panel::opened(snapshot) == Some(position)>
             <input
                 type="checkbox"
+                tabindex="-1"
                 aria-label=format!("Pick message {position}")
                 prop:checked=is_ticked
-                on:click=move |click| tick(snapshot, position, last_ticked, click)
+                on:click=tick
             />
             <span class="position">{thousands(position.into())}</span>
-            <a class="what" id=format!("message-{position}") href=move || panel::href(snapshot, position)>
+            <a class="what" tabindex="-1" id=format!("message-{position}") href=move || panel::href(snapshot, position)>
                 <span>{message.exception_message.unwrap_or_else(|| split_title(&message.title).0.into())}</span>
                 <code>{preview}</code>
             </a>
@@ -76,7 +75,7 @@ fn row(snapshot: Snapshot, message: MessageView, last_ticked: StoredValue<Option
                 {message.correlation_id.or(message.message_id).map(|id| view! { <code>{id}</code> })}
                 {message.failed_at.map(ago)}
             </span>
-        </li>
+        </div>
     }
     .into_any()
 }

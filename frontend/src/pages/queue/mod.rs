@@ -1,23 +1,27 @@
 //! One queue: why its messages failed, and which of them to replay.
 
 mod action_bar;
+mod cards;
 mod causes;
 mod editor;
 mod export;
 mod facets;
 mod filters;
+mod journey;
+mod listing;
 mod message;
 mod messages;
 mod options;
 mod panel;
 mod reading;
+mod record;
 mod search;
+mod suggestions;
 mod timeline;
 mod ways_out;
 
 use dlqw_api::{
-    Connection, FieldHints, Inspection, MessagePage, MessageQuery, NewInspection, NewVaultInspection, ProblemKind,
-    Summary,
+    CauseRecord, Connection, FieldHints, Inspection, NewInspection, NewVaultInspection, ProblemKind, Summary,
 };
 use dlqw_domain::{id::InspectionId, selection::Selection};
 use leptos::prelude::*;
@@ -30,8 +34,6 @@ use crate::{
     ui::*,
 };
 
-const PAGE_SIZE: u32 = 25;
-
 /// One inspection, seen through the page's filters.
 #[derive(Clone, Copy)]
 struct Snapshot {
@@ -40,44 +42,29 @@ struct Snapshot {
     revision: Memo<String>,
     /// Of all that match, whichever causes are picked.
     summary: Remote<Summary>,
-    /// Of the picked causes, or else of all that match.
-    page: Remote<MessagePage>,
+    listing: listing::Listing,
     hints: Remote<FieldHints>,
+    records: Remote<Vec<CauseRecord>>,
     connections: Remote<Vec<Connection>>,
-    offset: RwSignal<u32>,
-    /// The positions of the messages that are picked by hand.
-    ticked: RwSignal<Vec<u32>>,
 }
 
 impl Snapshot {
     fn new(inspection: Memo<Inspection>) -> Self {
         let revision = Memo::new(move |_| inspection.with(|it| format!("{} {} {}", it.state, it.read, it.departed)));
-        let (offset, ticked, picked) = (RwSignal::new(0), RwSignal::new(Vec::new()), Memo::new(|_| filters::picked()));
-        // What is out of sight must not stay ticked.
-        let start_over = move |_: &Selection, _: Option<&Selection>, _| {
-            offset.set(0);
-            ticked.set(Vec::new());
-        };
-        Effect::watch(move || picked.get(), start_over, false);
-        let query = move || MessageQuery {
-            selection: picked.get(),
-            offset: offset.get(),
-            limit: Some(PAGE_SIZE),
-            with_content: false,
-        };
         let summary = Remote::new(move || ask(inspection, "summary").json(&filters::matching())).following(revision);
-        let page = Remote::new(move || ask(inspection, "messages").json(&query())).following(revision);
         let hints =
             move || inspection.read().state.is_over().then(|| ask(inspection, "fields").json(&Selection::default()));
+        let Inspection { connection, queue, .. } = inspection.get_untracked();
+        let records =
+            move || api::get(format!("/connections/{}/causes", api::segment(&connection))).with("queue", Some(&queue));
         Self {
             inspection,
             revision,
             summary,
-            page,
+            listing: listing::Listing::new(inspection, revision),
             hints: Remote::when(hints),
+            records: Remote::new(records).polled(|_| Some(5000)),
             connections: super::connections::all(),
-            offset,
-            ticked,
         }
     }
 

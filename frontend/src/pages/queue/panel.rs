@@ -21,23 +21,33 @@ pub fn href(snapshot: Snapshot, position: u32) -> String {
     route::current().href_with(&route::filters().with(MESSAGE, &reference(snapshot, position)))
 }
 
-fn neighbour(snapshot: Snapshot, forward: bool) -> Option<u32> {
-    let open = opened(snapshot).unwrap_or(0);
-    snapshot.page.map(|page| {
-        let mut listed = page.messages.iter().map(|message| message.position);
-        if forward { listed.find(|position| *position > open) } else { listed.rfind(|position| *position < open) }
-    })?
+/// The index and the position of the message to step to: at first the top one in sight.
+fn neighbour(snapshot: Snapshot, forward: bool) -> Option<(u32, u32)> {
+    let listing = snapshot.listing;
+    let Some(open) = opened(snapshot) else {
+        let top = listing.list.first_in_sight();
+        return listing.at(top, |message| (top, message.position));
+    };
+    listing.neighbour(open, forward)
 }
 
 fn step(snapshot: Snapshot, forward: bool) {
-    if let Some(position) = neighbour(snapshot, forward) {
+    if let Some((index, position)) = neighbour(snapshot, forward) {
+        snapshot.listing.list.bring_into_sight(index);
         route::refilter(|filters| filters.with(MESSAGE, &reference(snapshot, position)));
     }
 }
 
-fn close(snapshot: Snapshot) {
+fn tick(snapshot: Snapshot) {
     if let Some(position) = opened(snapshot) {
-        focus(&format!("#message-{position}"));
+        let is_ticked = snapshot.listing.ticked.read().contains(&position);
+        snapshot.listing.tick(&[position], !is_ticked);
+    }
+}
+
+fn close(snapshot: Snapshot) {
+    if opened(snapshot).is_some() {
+        focus_in_place(".virtual");
     }
     route::refilter(|filters| filters.without(MESSAGE));
 }
@@ -48,6 +58,7 @@ pub fn Panel(snapshot: Snapshot) -> impl IntoView {
     let is_open = Memo::new(move |_| position.get().is_some());
     shortcut("j", move || step(snapshot, true));
     shortcut("k", move || step(snapshot, false));
+    shortcut("x", move || tick(snapshot));
     shortcut("Escape", move || close(snapshot));
     Effect::new(move || _ = is_open.get().then(|| request_animation_frame(|| focus(".panel"))));
     if route::filter::<String>(MESSAGE).is_some() && !is_open.get() {
@@ -55,9 +66,8 @@ pub fn Panel(snapshot: Snapshot) -> impl IntoView {
     }
 
     let stepper = move |label: &'static str, icon, forward| {
-        let denied = Signal::derive(move || {
-            neighbour(snapshot, forward).is_none().then(|| "This page of the list ends here.".to_owned())
-        });
+        let denied =
+            Signal::derive(move || neighbour(snapshot, forward).is_none().then(|| "The list ends here.".to_owned()));
         view! { <Button label icon look="quiet icon-only" denied on_press=move || step(snapshot, forward) /> }
     };
     let content = move |position: u32| {
@@ -70,6 +80,7 @@ pub fn Panel(snapshot: Snapshot) -> impl IntoView {
             <aside class="panel" tabindex="-1" aria-label="Message">
                 <header>
                     <h2>"Message "{move || position.get().map(|position| thousands(position.into()))}</h2>
+                    <CopyButton text=Signal::derive(|| location().href().unwrap_or_default()) what="link to this message" />
                     {stepper("Previous message", Icon::UP, false)}
                     {stepper("Next message", Icon::DOWN, true)}
                     <Button label="Close" icon=Icon::CLOSE look="quiet icon-only" on_press=move || close(snapshot) />

@@ -1,11 +1,12 @@
 //! The search box, the time range, and a chip for each filter in force.
 
-use dlqw_api::{FieldHints, Problem};
-use leptos::{ev, html, prelude::*};
+use dlqw_api::Problem;
+use leptos::{ev, prelude::*};
 
 use super::{
     Snapshot,
     filters::{self, FACETS, SEARCH, SINCE, UNTIL},
+    suggestions::{Suggestion, suggestions},
 };
 use crate::{
     format::{self, messages},
@@ -21,11 +22,34 @@ pub fn fault(snapshot: Snapshot) -> Option<Problem> {
 #[component]
 pub fn Search(snapshot: Snapshot) -> impl IntoView {
     let applied = Memo::new(|_| route::filter::<String>(SEARCH).unwrap_or_default());
-    let (input, timing) = (NodeRef::<html::Input>::new(), RwSignal::new(false));
-    let apply = |text: String| route::refilter(|filters| filters.with(SEARCH, text.trim()));
+    let (typed, suggesting, timing) = (RwSignal::new(String::new()), RwSignal::new(false), RwSignal::new(false));
+    Effect::new(move || typed.set(applied.get()));
+    let apply = move |text: &str| {
+        suggesting.set(false);
+        route::refilter(|filters| filters.with(SEARCH, text.trim()));
+    };
     let submit = move |event: ev::SubmitEvent| {
         event.prevent_default();
-        apply(input.get().map(|input| input.value()).unwrap_or_default());
+        apply(&typed.get());
+    };
+    let offered = Memo::new(move |_| if suggesting.get() { suggestions(snapshot, &typed.read()) } else { Vec::new() });
+    let take = move |index: usize| {
+        let Suggestion { filter, value, .. } = offered.get_untracked().swap_remove(index);
+        typed.set(applied.get_untracked());
+        suggesting.set(false);
+        route::refilter(
+            |filters| if filter == SEARCH { filters.with(SEARCH, &value) } else { filters.toggled(filter, &value) },
+        );
+    };
+    let entries = Memo::new(move |_| offered.get().into_iter().map(|it| (it.label, it.about)).collect());
+    let options = Options::new("suggestions", entries, None, Callback::new(take));
+    let steer = move |press: ev::KeyboardEvent| match press.key().as_str() {
+        "Escape" if !options.is_empty() => {
+            press.prevent_default();
+            suggesting.set(false);
+        }
+        "ArrowDown" if !suggesting.get() => suggesting.set(true),
+        _ => options.steer(press),
     };
     shortcut("/", || focus("input[name=search]"));
 
@@ -53,24 +77,31 @@ pub fn Search(snapshot: Snapshot) -> impl IntoView {
             <form class="search" role="search" on:submit=submit>
                 {Icon::SEARCH.view()}
                 <input
-                    node_ref=input
                     type="search"
                     name="search"
-                    list="search-suggestions"
+                    role="combobox"
+                    aria-controls="suggestions"
+                    aria-expanded=move || (!options.is_empty()).to_string()
+                    aria-activedescendant=move || options.active_id()
                     aria-label="Search the messages"
                     aria-invalid=move || fault(snapshot).map(|_| "true")
                     placeholder="Search for text, or try $currency = JPY and not \"timed out\""
                     autocomplete="off"
                     spellcheck="false"
-                    prop:value=move || applied.get()
+                    prop:value=move || typed.get()
                     on:input=move |event| {
-                        if event_target_value(&event).is_empty() {
-                            apply(String::new());
+                        typed.set(event_target_value(&event));
+                        if typed.read().is_empty() {
+                            apply("");
                         }
+                        suggesting.set(true);
                     }
+                    on:focus=move |_| suggesting.set(true)
+                    on:blur=move |_| _ = suggesting.try_set(false)
+                    on:keydown=steer
                 />
                 <kbd>"/"</kbd>
-                {suggestion_list(SEARCH, Signal::derive(move || snapshot.hints.map(comparisons).unwrap_or_default()))}
+                {options.view()}
             </form>
             <Button label="Time range" icon=Icon::CLOCK on_press=move || timing.set(true) />
         </div>
@@ -81,17 +112,6 @@ pub fn Search(snapshot: Snapshot) -> impl IntoView {
             <TimeRange open=timing />
         </Dialog>
     }
-}
-
-/// Only values that need no quotes.
-fn comparisons(hints: &FieldHints) -> Vec<String> {
-    let is_word =
-        |value: &&String| !value.is_empty() && value.chars().all(|it| it.is_alphanumeric() || "._-".contains(it));
-    let each = hints
-        .fields
-        .iter()
-        .flat_map(|hint| hint.examples.iter().filter(is_word).map(|value| format!("{} = {value}", hint.field)));
-    each.collect()
 }
 
 fn point_at(search: &str, problem: Problem) -> AnyView {

@@ -47,7 +47,7 @@ pub fn make_plan(snapshot: Snapshot, task: Task, action: Action, selection: Sele
 pub fn ParkAllButton(connection: String, queue: String) -> impl IntoView {
     let (task, vault) = (Task::default(), vault::state());
     let park = NewPark { connection, queue, settings: Settings::default() };
-    Effect::new(move || _ = task.problem.get().map(|problem| toast(problem.message)));
+    task.toast_problems();
     let denied = Signal::derive(move || session::lacks(Role::Operator).or_else(|| vault::why_off(vault)));
     let on_press = move || task.run(api::post("/plans/park").json(&park).send(), plan::open_new);
     view! { <Button label="Park all" icon=Icon::VAULT denied busy=task.busy on_press /> }

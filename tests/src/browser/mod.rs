@@ -1,17 +1,19 @@
-//! Drives Firefox by what a user sees. Every step waits until it can be taken.
+//! Drives the web console by what a user sees. Every step waits until it can be taken.
+
+mod firefox;
+mod looks;
 
 use std::{
     fs,
-    io::{self, BufRead, BufReader, Read},
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
 };
 
-use dlqw_tests::{die_with_test, eventually, setting, until};
 use serde_json::{Value, json};
-use thirtyfour::{common::capabilities::firefox::FirefoxPreferences, prelude::*};
+use thirtyfour::prelude::*;
 
-const CHOSEN_FOLDER: u8 = 2;
+use self::firefox::{Downloads, Geckodriver};
+pub use self::looks::console_assets;
+use crate::{App, PASSWORD, eventually, until};
 
 /// The fields drop in order: ending the session is what closes Firefox.
 pub struct Browser {
@@ -21,77 +23,30 @@ pub struct Browser {
     downloads: Downloads,
 }
 
-struct Downloads(PathBuf);
-
-impl Drop for Downloads {
-    fn drop(&mut self) {
-        _ = fs::remove_dir_all(&self.0);
-    }
-}
-
-struct Geckodriver(Child);
-
-impl Geckodriver {
-    /// Also gives its URL.
-    fn start() -> (Self, String) {
-        let mut command = Command::new(setting("DLQW_TEST_GECKODRIVER"));
-        command.args(["--port=0", "--websocket-port=0"]).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut geckodriver = Self(die_with_test(&mut command).spawn().unwrap());
-        let mut log = BufReader::new(geckodriver.0.stdout.take().unwrap());
-        let address =
-            log.by_ref().lines().find_map(|line| Some(line.unwrap().split_once("Listening on ")?.1.to_owned()));
-        std::thread::spawn(move || io::copy(&mut log, &mut io::sink()));
-        (geckodriver, format!("http://{}", address.expect("geckodriver did not start")))
-    }
-}
-
-impl Drop for Geckodriver {
-    fn drop(&mut self) {
-        _ = self.0.kill();
-        _ = self.0.wait();
-    }
-}
-
-/// Fewer processes and no animation, since several browsers share the machine with the services.
-fn frugal_preferences() -> FirefoxPreferences {
-    let mut preferences = FirefoxPreferences::new();
-    let features = [
-        "browser.download.alwaysOpenPanel",
-        "browser.newtab.preload",
-        "browser.newtabpage.enabled",
-        "dom.ipc.processPrelaunch.enabled",
-        "extensions.webextensions.remote",
-        "fission.autostart",
-        "media.rdd-process.enabled",
-        "network.process.enabled",
-    ];
-    for feature in features {
-        preferences.set(feature, false).unwrap();
-    }
-    preferences.set("ui.prefersReducedMotion", 1).unwrap();
-    preferences
-}
-
 impl Browser {
-    pub async fn start(site: &str) -> Self {
-        let (_geckodriver, url) = Geckodriver::start();
-        let mut firefox = DesiredCapabilities::firefox();
-        firefox.set_firefox_binary(&setting("DLQW_TEST_FIREFOX")).unwrap();
-        for argument in ["--headless", "--width=1440", "--height=1200"] {
-            firefox.add_arg(argument).unwrap();
-        }
-        let downloads =
-            Downloads(Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{:x}", getrandom::u64().unwrap())));
-        fs::create_dir_all(&downloads.0).unwrap();
-        let mut preferences = frugal_preferences();
-        preferences.set("browser.download.dir", &downloads.0).unwrap();
-        preferences.set("browser.download.folderList", CHOSEN_FOLDER).unwrap();
-        firefox.set_preferences(preferences).unwrap();
-        // The session is ended from another runtime, where a pooled connection of this one would hang.
-        let client =
-            reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0).build().unwrap();
-        let driver = WebDriver::builder(url, firefox).client(client).connect().await.unwrap();
-        Self { driver, _geckodriver, site: site.into(), downloads }
+    /// Opens the page, which asks to sign in first.
+    pub async fn signed_in(app: &App, user: &str, path: &str) -> Self {
+        let browser = Self::start(&app.server.url).await;
+        browser.open(path).await;
+        browser.sign_in(user).await;
+        browser
+    }
+
+    pub async fn sign_in(&self, user: &str) {
+        self.fill("user", user).await;
+        self.fill("password", PASSWORD).await;
+        self.press("Sign in").await;
+        self.sees(".account", user).await;
+    }
+
+    pub async fn choose(&self, action: &str) {
+        self.press("More actions").await;
+        self.press(action).await;
+    }
+
+    pub async fn approve_and_run(&self, count: &str) {
+        self.fill("count", count).await;
+        self.press("Approve and run").await;
     }
 
     pub async fn open(&self, path: &str) {
@@ -203,6 +158,27 @@ impl Browser {
     /// Types into whatever has the focus.
     pub async fn type_keys(&self, keys: &str) {
         self.driver.action_chain().send_keys(keys).perform().await.unwrap();
+    }
+
+    /// Opens the command palette, and takes its first match once that is this label.
+    pub async fn command(&self, label: &str) {
+        let chord = self.driver.action_chain().key_down(Key::Control).send_keys("k").key_up(Key::Control);
+        chord.perform().await.unwrap();
+        until("the palette", async || self.count("[name=command]:focus").await == 1).await;
+        self.type_keys(label).await;
+        self.sees("#commands [aria-selected=true]", label).await;
+        self.type_keys(&Key::Enter.value().to_string()).await;
+    }
+
+    pub async fn shift_click(&self, selector: &str) {
+        let click = async |element: WebElement| {
+            self.driver.action_chain().key_down(Key::Shift).click_element(&element).key_up(Key::Shift).perform().await
+        };
+        self.act(By::Css(selector), click).await;
+    }
+
+    pub async fn until_none(&self, selector: &str) {
+        until(&format!("{selector} to go"), async || self.count(selector).await == 0).await;
     }
 }
 
