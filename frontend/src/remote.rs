@@ -109,7 +109,7 @@ impl Exchange {
             data.into_iter().for_each(|text| self.take(text));
         };
         // The effect holds the stream as its value, and so closes it when it runs again or ends.
-        Effect::new(move || {
+        Effect::new(move |_| {
             self.heard_at.set_value(None);
             (visible.get() && wanted.get()).then(|| Events::open(&url, hear))
         });

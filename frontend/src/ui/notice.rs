@@ -77,6 +77,7 @@ pub fn ProblemNotice(
         ProblemKind::Throttled => ("Too many attempts", true),
         ProblemKind::Internal => ("The server is not answering properly", true),
         ProblemKind::BrokerUnavailable => ("The broker is unavailable", true),
+        ProblemKind::IntegrationUnavailable => ("Trello is unavailable", true),
         ProblemKind::DatabaseUnavailable => ("The database is unavailable", true),
     };
     let text = problem.message + if stale { " What is shown below may be out of date." } else { "" };
