@@ -38,6 +38,10 @@ enum Task {
     /// Measure the release binaries beside the alternatives
     #[command(disable_help_flag = true)]
     Bench(PassedOn),
+    /// Measure the web console's size, first page and clicks, on the release binaries
+    ConsoleSpeed,
+    /// Take the pictures in docs/images anew, from the sample shop
+    Screenshots,
     /// Keep the test services running, with their addresses in .dev/services.env
     Services {
         /// With an older one, the addresses are in .dev/services-VERSION.env
@@ -69,6 +73,8 @@ impl Task {
             Self::Build => commands::build::run(supervisor, paths).await,
             Self::Chaos(passed) => commands::lab::run(supervisor, paths, &["chaos"], &passed.arguments).await,
             Self::Bench(passed) => commands::lab::run(supervisor, paths, &["bench", "engine"], &passed.arguments).await,
+            Self::ConsoleSpeed => commands::console::speed(supervisor, paths).await,
+            Self::Screenshots => commands::console::screenshots(supervisor, paths).await,
             Self::Package(passed) => commands::lab::run(supervisor, paths, &["package"], &passed.arguments).await,
             Self::Services { rabbitmq } => commands::services::run(supervisor, paths, rabbitmq).await,
             Self::Shop => commands::lab::shop(supervisor, paths).await,

@@ -1,6 +1,7 @@
 //! One module for each `./dev` command.
 
 pub mod build;
+pub mod console;
 pub mod demo;
 pub mod lab;
 pub mod run;
