@@ -311,3 +311,32 @@ async fn a_rule_is_previewed_added_paused_and_removed() {
     shell.run(&format!("rule remove {id}")).await.ok();
     shell.run("rule list").await.says(0, "no rules");
 }
+
+#[tokio::test]
+async fn an_admin_sets_up_a_team() {
+    let (trello, receiver) = (TrelloBoard::start().await, Mock::accepting().await);
+    let app = App::builder().workers(0).set("DLQW_TRELLO_URL", trello.url()).start().await;
+    let shell = Shell::login(&app, "admin").await;
+
+    assert_eq!(shell.json("user edit Viewer --connection shop").await["connections"], json!([CONNECTION]));
+    let promoted = shell.json("user edit viewer --role operator").await;
+    assert_eq!([&promoted["role"], &promoted["connections"]], [&json!("operator"), &json!([CONNECTION])]);
+    shell.run("user disable viewer").await.says(0, "disabled");
+    shell.run("user disable admin").await.says(1, "last admin");
+    shell.piping("reset-by-an-admin", "user reset-password operator --password-stdin").await.ok();
+    app.anonymous.login("operator", "reset-by-an-admin").await.unwrap();
+    shell.piping(&format!("{PASSWORD}\nchosen-by-myself"), "password --password-stdin").await.ok();
+    app.anonymous.login("admin", "chosen-by-myself").await.unwrap();
+
+    shell.piping(&receiver.url, "alert add on-call --on Depth,new-cause --depth-above 1,000").await.says(0, "whsec_");
+    let channel = shell.json("alert list").await[0]["id"].as_str().unwrap().to_owned();
+    shell.run(&format!("alert test {channel}")).await.ok();
+    until("the delivery", async || shell.run("alert log").await.ok().contains("delivered")).await;
+    let input = TrelloBoard::input();
+    let set = format!("trello set --board {} --list {}", input.board_id, input.list_id);
+    shell.piping(&[input.api_key.unwrap(), input.token.unwrap()].join("\r\n"), &set).await.says(0, "Incidents");
+    shell.run("note shop orders.dlq --cause 3f9a1c07be52d648 --text Safe␣now").await.says(0, "Safe now");
+
+    assert_eq!(shell.run("audit --action user-changed --export CSV").await.ok().lines().count(), 4);
+    shell.run("completions Bash").await.says(0, "--depth-above");
+}

@@ -36,6 +36,14 @@ impl Client {
         self.send(self.request(Method::PUT, &["connections", connection, "cause-note"]).json(note)).await.map(drop)
     }
 
+    pub async fn trello(&self) -> Result<Option<Trello>> {
+        self.get(&["trello"]).await
+    }
+
+    pub async fn forget_trello(&self) -> Result<()> {
+        self.delete(&["trello"]).await
+    }
+
     pub async fn set_trello(&self, input: &TrelloInput) -> Result<Trello> {
         self.put(&["trello"], input).await
     }
@@ -53,6 +61,14 @@ impl Client {
 impl Client {
     pub async fn add_channel(&self, input: &ChannelInput) -> Result<Channel> {
         self.post(&["alert-channels"], input).await
+    }
+
+    pub async fn channels(&self) -> Result<Vec<Channel>> {
+        self.get(&["alert-channels"]).await
+    }
+
+    pub async fn remove_channel(&self, id: &ChannelId) -> Result<()> {
+        self.delete(&["alert-channels", id.as_str()]).await
     }
 
     pub async fn test_channel(&self, id: &ChannelId) -> Result<AlertDelivery> {

@@ -1,14 +1,14 @@
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::{Args, Subcommand};
-use dlqw_api::{CreatedToken, NewUser};
+use dlqw_api::CreatedToken;
 use dlqw_cli::Client;
-use dlqw_domain::{id::TokenId, role::Role};
+use dlqw_domain::id::TokenId;
 use serde_json::json;
 
 use crate::{
     output::Output,
     password::PasswordSource,
-    values::{show_time, word},
+    values::{number, show_time},
 };
 
 #[derive(Args)]
@@ -28,38 +28,9 @@ impl Login {
     }
 }
 
-#[derive(Subcommand)]
-pub enum UserCommand {
-    /// List the users (admin)
-    List,
-    /// Add a user (admin)
-    #[command(after_help = "Example:\n  dlqw user add on-call --role operator")]
-    Add {
-        name: String,
-        /// viewer, operator or admin
-        #[arg(long, value_parser = word(Role::ALL))]
-        role: Role,
-        #[command(flatten)]
-        password: PasswordSource,
-    },
-}
-
-impl UserCommand {
-    pub async fn run(self, client: &Client, output: Output) -> Result<()> {
-        match self {
-            Self::List => output.show(&client.users().await?, |page, users| {
-                let rows = users.iter().map(|it| [it.name.clone(), it.role.to_string(), show_time(it.created_at)]);
-                page.table(&["NAME", "ROLE", "ADDED"], rows, "There are no users.");
-            }),
-            Self::Add { name, role, password: source } => {
-                let password = source.read("new user's password")?;
-                let is_confirmed = source.password_stdin || source.read("same password again")? == password;
-                ensure!(is_confirmed, "the two passwords differ");
-                let user = client.create_user(&NewUser { name, password, role, connections: None }).await?;
-                output.show(&user, |page, user| page.line(format!("Added the {} {}.", user.role, user.name)))
-            }
-        }
-    }
+pub async fn change_password(client: &Client, output: Output, source: PasswordSource) -> Result<()> {
+    let session = client.change_password(&source.read("current password")?, &source.read_new()?).await?;
+    output.show(&session, |page, _| page.line("Changed. Your sign-ins in browsers have ended; your tokens still work."))
 }
 
 #[derive(Subcommand)]
@@ -67,7 +38,13 @@ pub enum TokenCommand {
     /// List your tokens
     List,
     /// Create a token, and print it this once
-    Create { name: String },
+    #[command(after_help = "Example:\n  dlqw token create nightly-export --days 30")]
+    Create {
+        name: String,
+        /// Until it expires: 90 by default, 365 at most
+        #[arg(long, value_name = "N", value_parser = number::<u32>)]
+        days: Option<u32>,
+    },
     /// Revoke one of your tokens
     Revoke { id: TokenId },
 }
@@ -81,7 +58,7 @@ impl TokenCommand {
                     .map(|it| [it.id.to_string(), show_time(it.created_at), show_time(it.expires_at), it.name.clone()]);
                 page.table(&["ID", "CREATED", "EXPIRES", "NAME"], rows, "You have no tokens.");
             }),
-            Self::Create { name } => show_secret(output, &client.create_token(&name).await?),
+            Self::Create { name, days } => show_secret(output, &client.create_token_for(&name, days).await?),
             Self::Revoke { id } => {
                 client.revoke_token(&id).await?;
                 output.show(&json!({"revoked": id}), |page, _| page.line(format!("Revoked {id}.")))

@@ -119,6 +119,7 @@ impl Fields {
         });
         Ok(Connection {
             name: saved.name,
+            service_bus: saved.service_bus,
             amqp_urls: or_saved(&self.amqp, saved.amqp_urls),
             management_urls: or_saved(&self.management, saved.management_urls),
             username: self.user.clone().unwrap_or(saved.username),

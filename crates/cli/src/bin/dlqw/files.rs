@@ -38,37 +38,40 @@ pub struct Export {
 
 impl Export {
     pub async fn run(self, client: &Client, output: Output) -> Result<()> {
-        // An export's text is not escaped for a terminal.
-        let is_redirected = self.output.is_some() || !io::stdout().is_terminal();
-        ensure!(is_redirected, "give --output FILE or redirect the export; `dlqw messages` is for reading");
+        check_destination(self.output.as_deref(), "messages")?;
         let selection = self.filters.selection_without_listing()?;
         let inspection = self.source.read(client).await?;
         let summary = self.filters.checked(output, client.summary(&inspection.id, &selection).await)?;
         note_caveats(&inspection, &summary);
         let export = dlqw_api::Export { format: self.format, selection };
-        let save = async |write: &mut dyn FnMut(&[u8]) -> Result<()>| {
-            let _progress = Progress::new("Exporting");
-            drain(client.export(&inspection.id, &export).await?, write).await
-        };
-        let Some(path) = self.output else { return save(&mut print).await };
-
-        let mut file = create_private(&path).with_context(|| format!("cannot create {}", path.display()))?;
-        if let Err(error) = save(&mut |piece| Ok(file.write_all(piece)?)).await {
-            // Part of an export must not pass for the whole.
-            let _ = fs::remove_file(&path);
-            return Err(error);
-        }
+        save(client.export(&inspection.id, &export), self.output.as_deref()).await?;
+        let Some(path) = self.output else { return Ok(()) };
         output.show(&json!({"file": path.to_string_lossy(), "matched": summary.matched}), |page, _| {
             page.line(format!("Exported {} to {}.", counted(summary.matched, "message"), path.display()));
         })
     }
 }
 
-async fn drain(mut download: Download, write: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
-    while let Some(piece) = download.piece().await.context("the export was cut short")? {
-        write(&piece)?;
-    }
+/// An export's text is not escaped for a terminal.
+pub fn check_destination(path: Option<&Path>, for_reading: &str) -> Result<()> {
+    let is_redirected = path.is_some() || !io::stdout().is_terminal();
+    ensure!(is_redirected, "give --output FILE or redirect the export; plain `dlqw {for_reading}` is for reading");
     Ok(())
+}
+
+/// Into a new file, or else to standard output.
+pub async fn save(start: impl Future<Output = dlqw_cli::Result<Download>>, path: Option<&Path>) -> Result<()> {
+    let drain = async |write: &mut dyn FnMut(&[u8]) -> Result<()>| {
+        let (_progress, mut download) = (Progress::new("Exporting"), start.await?);
+        while let Some(piece) = download.piece().await.context("the export was cut short")? {
+            write(&piece)?;
+        }
+        Ok(())
+    };
+    let Some(path) = path else { return drain(&mut print).await };
+    let mut file = create_private(path).with_context(|| format!("cannot create {}", path.display()))?;
+    // Part of an export must not pass for the whole.
+    drain(&mut |piece| Ok(file.write_all(piece)?)).await.inspect_err(|_| _ = fs::remove_file(path))
 }
 
 fn create_private(path: &Path) -> io::Result<File> {

@@ -1,10 +1,12 @@
 //! The command line of DLQ Workbench.
 
 mod account;
+mod alert;
 mod audit;
 mod connection;
 mod files;
 mod inspect;
+mod note;
 mod output;
 mod password;
 mod plan;
@@ -12,13 +14,15 @@ mod progress;
 mod rule;
 mod source;
 mod status;
+mod trello;
+mod user;
 mod values;
 mod vault;
 
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use dlqw_api::ProblemKind;
 use dlqw_cli::Client;
 use serde_json::json;
@@ -67,6 +71,8 @@ enum Command {
     Messages(inspect::Messages),
     /// Print one message unmasked, as JSON (admin; audited)
     Reveal(inspect::Reveal),
+    /// List the notes on a queue's causes, or write one
+    Note(note::Note),
     /// Create, check, approve, run and follow replays, parks and discards
     #[command(subcommand, alias = "plans")]
     Plan(plan::Command),
@@ -87,12 +93,26 @@ enum Command {
     ResumeAll,
     /// List who did what, newest first
     Audit(audit::Audit),
-    /// List and add users
+    /// List, add, change and disable users (admin)
     #[command(subcommand, alias = "users")]
-    User(account::UserCommand),
+    User(user::Command),
+    /// Change your password
+    Password(password::PasswordSource),
     /// List, create and revoke your API tokens
     #[command(subcommand, alias = "tokens")]
     Token(account::TokenCommand),
+    /// Manage the channels that get alerts (admin)
+    #[command(subcommand, alias = "alerts")]
+    Alert(alert::Command),
+    /// Set up Trello (admin)
+    #[command(subcommand)]
+    Trello(trello::Command),
+    /// Print a script that completes this command in your shell
+    #[command(after_help = "Example:\n  source <(dlqw completions bash)")]
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -138,6 +158,15 @@ async fn run(arguments: Arguments, output: Output) -> Result<Exit> {
         Command::Audit(command) => command.run(&client()?, output).await,
         Command::User(command) => command.run(&client()?, output).await,
         Command::Token(command) => command.run(&client()?, output).await,
+        Command::Password(source) => account::change_password(&client()?, output, source).await,
+        Command::Note(command) => command.run(&client()?, output).await,
+        Command::Alert(command) => command.run(&client()?, output).await,
+        Command::Trello(command) => command.run(&client()?, output).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "dlqw", &mut script);
+            output::print(&script)
+        }
     }?;
     Ok(Exit::Done)
 }
@@ -162,8 +191,6 @@ fn report(error: &anyhow::Error, output: Output) -> Exit {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     /// The arguments of each line of help that starts with `dlqw`.

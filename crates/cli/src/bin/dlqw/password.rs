@@ -28,6 +28,18 @@ impl PasswordSource {
         ensure!(!password.is_empty(), "standard input holds no {name}");
         Ok(password.into())
     }
+
+    /// A person types it twice.
+    pub fn read_new(&self) -> Result<String> {
+        let password = self.read("new password")?;
+        ensure!(self.password_stdin || self.read("same password again")? == password, "the two passwords differ");
+        Ok(password)
+    }
+}
+
+/// Asked for at a terminal, and otherwise the next line of standard input.
+pub fn secret(name: &str) -> Result<String> {
+    PasswordSource { password_stdin: !can_ask() }.read(name)
 }
 
 pub fn can_ask() -> bool {
