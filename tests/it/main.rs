@@ -25,5 +25,6 @@ mod secrets;
 mod servicebus;
 mod sessions;
 mod startup;
+mod team;
 mod triage;
 mod vault;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dlqw_api::AuditQuery;
+use dlqw_api::{AuditQuery, NewUser};
 use dlqw_domain::role::Role::{self, *};
 use dlqw_tests::*;
 use reqwest::{Method, RequestBuilder};
@@ -22,12 +22,16 @@ type Case = (&'static str, Option<Role>, Effect, Value);
 /// The cases run in order, as one story. `<name>` stands for the id that an earlier case made, and a body that
 /// is a string for the file that the case before gave.
 #[rustfmt::skip]
-fn cases(app: &App) -> Vec<Case> {
+fn cases(app: &App, receiver_url: &str) -> Vec<Case> {
+    let channel = json!({"settings": {"name": "on-call", "format": "slack", "kinds": ["expiry"]}, "url": receiver_url});
     let credentials = json!({"user": "viewer", "password": PASSWORD});
     let spare = json!(app.broker.connection("spare"));
     let (all, none, queue) = (json!({}), Value::Null, json!({"connection": CONNECTION, "queue": DLQ}));
     vec![
         ("GET /openapi.json", None, Reads, none.clone()),
+        ("GET /sign-in-options", None, Reads, none.clone()),
+        ("GET /sso/start", None, Reads, none.clone()),
+        ("GET /sso/callback", None, Reads, none.clone()),
         ("POST /login", None, Audits("signed_in"), credentials.clone()),
         ("POST /session", None, Audits("signed_in"), credentials),
         ("GET /session", Some(Viewer), Reads, none.clone()),
@@ -35,6 +39,8 @@ fn cases(app: &App) -> Vec<Case> {
         ("GET /tokens", Some(Viewer), Reads, none.clone()),
         ("DELETE /tokens/<tokens>", Some(Viewer), Audits("token_revoked"), none.clone()),
         ("POST /users", Some(Admin), Audits("user_created"), json!({"name": "new", "password": PASSWORD, "role": "viewer"})),
+        ("PUT /users/<new>", Some(Admin), Audits("user_changed"), json!({"role": "operator", "connections": null, "disabled": false})),
+        ("PUT /users/<new>/password", Some(Admin), Audits("password_reset"), json!({"password": PASSWORD})),
         ("GET /users", Some(Admin), Reads, none.clone()),
         ("POST /connection-tests", Some(Admin), Audits("connection_tested"), spare.clone()),
         ("POST /connections", Some(Admin), Audits("connection_added"), spare.clone()),
@@ -53,9 +59,23 @@ fn cases(app: &App) -> Vec<Case> {
         ("POST /inspections/<inspections>/messages", Some(Viewer), Reads, all.clone()),
         ("GET /inspections/<inspections>/messages/<1>", Some(Viewer), Reads, none.clone()),
         ("POST /inspections/<inspections>/messages/<1>/reveal", Some(Admin), Audits("message_revealed"), none.clone()),
+        ("PUT /connections/<shop>/cause-note", Some(Operator), Audits("note_changed"), json!({"queue": DLQ, "fingerprint": "3f9a1c07be52d648", "text": "Known"})),
+        ("GET /connections/<shop>/causes?queue=orders.dlq", Some(Viewer), Reads, none.clone()),
+        ("PUT /trello", Some(Admin), Audits("trello_changed"), json!(TrelloBoard::input())),
+        ("GET /trello", Some(Admin), Reads, none.clone()),
+        ("POST /inspections/<inspections>/cards/search", Some(Viewer), Reads, json!({"message": 1})),
+        ("POST /inspections/<inspections>/cards", Some(Operator), Audits("card_created"), json!({"message": 1})),
+        ("DELETE /trello", Some(Admin), Audits("trello_changed"), none.clone()),
+        ("POST /alert-channels", Some(Admin), Audits("channel_added"), channel.clone()),
+        ("PUT /alert-channels/<alert-channels>", Some(Admin), Audits("channel_changed"), channel),
+        ("POST /alert-channels/<alert-channels>/test", Some(Admin), Audits("channel_tested"), none.clone()),
+        ("GET /alert-channels", Some(Admin), Reads, none.clone()),
+        ("GET /alerts", Some(Admin), Reads, none.clone()),
+        ("DELETE /alert-channels/<alert-channels>", Some(Admin), Audits("channel_deleted"), none.clone()),
         ("POST /plans", Some(Operator), Audits("plan_created"), json!({"action": "replay", "inspection": "<inspections>"})),
         ("GET /plans", Some(Viewer), Reads, none.clone()),
         ("GET /plans/<plans>", Some(Viewer), Reads, none.clone()),
+        ("GET /plans/<plans>/events", Some(Viewer), Reads, none.clone()),
         ("GET /plans/<plans>/items", Some(Viewer), Reads, none.clone()),
         ("PUT /plans/<plans>/settings", Some(Operator), Audits("plan_changed"), json!({"rate": 7})),
         ("POST /plans/<plans>/dry-run", Some(Operator), Audits("plan_dry_run"), none.clone()),
@@ -85,7 +105,9 @@ fn cases(app: &App) -> Vec<Case> {
         ("GET /status", Some(Viewer), Reads, none.clone()),
         ("PUT /status/paused", Some(Operator), Audits("all_paused"), json!({"paused": true})),
         ("GET /audit", Some(Operator), Reads, none.clone()),
+        ("POST /audit/export", Some(Operator), Audits("audit_exported"), json!({"format": "csv"})),
         ("DELETE /session", Some(Viewer), Audits("signed_out"), none),
+        ("PUT /session/password", Some(Viewer), Audits("password_changed"), json!({"current": PASSWORD, "password": PASSWORD})),
     ]
 }
 
@@ -105,7 +127,7 @@ async fn every_route_has_a_case() {
             served.insert(shape(&format!("{} {}", method.to_uppercase(), path.trim_start_matches("/api/v1"))));
         }
     }
-    let covered = BTreeSet::from_iter(cases(&app).iter().map(|case| shape(case.0)));
+    let covered = BTreeSet::from_iter(cases(&app, "").iter().map(|case| shape(case.0)));
 
     // For a new route, add a line to `cases`. If it changes anything, it must audit that.
     assert_eq!(Vec::from_iter(served.symmetric_difference(&covered)), [""; 0]);
@@ -152,7 +174,8 @@ impl Call {
             json => request.json(json),
         };
         let response = request.send().await.unwrap();
-        let (status, text) = (response.status().as_u16(), response.text().await.unwrap());
+        let status = response.status().as_u16();
+        let text = if self.path.ends_with("events") { String::new() } else { response.text().await.unwrap() };
         (status, text.parse().unwrap_or(Value::String(text)))
     }
 }
@@ -166,8 +189,13 @@ async fn unfinished_inspection(app: &App) -> (String, Proxy) {
 }
 
 #[tokio::test]
-async fn every_route_checks_role_and_csrf_token_and_every_change_is_audited() {
-    let app = App::builder().workers(0).start().await.with_dead_letters(3).await;
+async fn every_route_checks_role_connection_and_csrf_token_and_every_change_is_audited() {
+    let (trello, receiver) = (TrelloBoard::start().await, Mock::accepting().await);
+    let app = App::builder().workers(0).set("DLQW_TRELLO_URL", trello.url()).start().await.with_dead_letters(3).await;
+    let stranger =
+        NewUser { name: "stranger".into(), password: PASSWORD.into(), role: Operator, connections: Some(vec![]) };
+    app.admin.create_user(&stranger).await.unwrap();
+    let stranger = app.anonymous.signed_in("stranger", PASSWORD).await.unwrap();
     let mut browsers = BTreeMap::new();
     for &role in Role::ALL {
         browsers.insert(role, BrowserSession::open(&app, role.as_str()).await);
@@ -175,7 +203,10 @@ async fn every_route_checks_role_and_csrf_token_and_every_change_is_audited() {
     let tokens = [(Viewer, &app.viewer), (Operator, &app.operator), (Admin, &app.admin)];
     let (mut ids, mut before, mut _proxy) = (BTreeMap::new(), Value::Null, None);
 
-    for (request, least, effect, body) in cases(&app) {
+    for (request, least, effect, body) in cases(&app, &receiver.url) {
+        if request == "PUT /session/password" {
+            browsers.insert(Viewer, BrowserSession::open(&app, "viewer").await);
+        }
         if request.contains("<unfinished>") {
             let (id, proxy) = unfinished_inspection(&app).await;
             ids.insert("unfinished".into(), id);
@@ -197,10 +228,19 @@ async fn every_route_checks_role_and_csrf_token_and_every_change_is_audited() {
                     let (status, _) = call.by(|method, path| browsers[&Admin].without_csrf_token(method, path)).await;
                     assert_eq!(status, 403, "{request} without its CSRF token");
                 }
+                if least < Admin && !request.contains("/session") && !request.contains("/tokens") {
+                    let (status, answer) = call.by(|method, path| stranger.request(method, path)).await;
+                    let names_it =
+                        request.contains('<') || body.to_string().contains(DLQ) || body["inspection"].is_string();
+                    assert!(
+                        if names_it { status == 404 } else { !answer.to_string().contains(DLQ) },
+                        "{request}: {answer}"
+                    );
+                }
                 call.by(|method, path| browsers[&least].request(method, path)).await
             }
         };
-        assert!((200..300).contains(&status), "{request} as {least:?}: {status} {answer}");
+        assert!((200..=303).contains(&status), "{request} as {least:?}: {status} {answer}");
 
         if let Audits(action) = effect {
             let entries = app.admin.audit(&AuditQuery::default()).await.unwrap().entries;

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, io::Write};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use dlqw_api::{Connection, NewUser};
@@ -6,7 +6,7 @@ use dlqw_cli::Client;
 use dlqw_domain::role::Role;
 use serde_json::json;
 
-use crate::{Broker, Database, ORDERS, Process, Proxy, numbered};
+use crate::{Broker, Database, ORDERS, Process, Proxy, command, numbered};
 
 /// The connection to the test's vhost.
 pub const CONNECTION: &str = "shop";
@@ -120,6 +120,16 @@ impl App {
         let mut settings = self.settings.clone();
         settings.insert("DLQW_DATABASE_URL".into(), proxy.url.clone());
         (Process::start("dlqw-worker", &settings).await, proxy)
+    }
+
+    /// Runs a command of `dlqw-server` with the app's settings. Gives its output, or its complaint.
+    pub fn on_server(&self, arguments: &[&str], input: &str) -> Result<String, String> {
+        let (stdin, mut typing) = std::io::pipe().unwrap();
+        writeln!(typing, "{input}").unwrap();
+        drop(typing);
+        let output = command("dlqw-server").args(arguments).envs(&self.settings).stdin(stdin).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
     }
 
     pub fn database_proxy(&self) -> &Proxy {

@@ -4,11 +4,16 @@ pub fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run the tests with ./dev test"))
 }
 
-/// A plain HTTP client for loopback.
+/// A plain HTTP client for loopback, which follows no redirect.
 pub fn http() -> reqwest::Client {
     // Making our own client installs the TLS provider that reqwest asks for.
     dlqw_cli::Client::new("localhost").unwrap();
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+    reqwest::Client::builder()
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        .tls_certs_only([])
+        .build()
+        .unwrap()
 }
 
 pub fn unique(prefix: &str) -> String {

@@ -68,7 +68,8 @@ async fn a_first_start_makes_its_own_secrets_and_connects_the_demo() {
         let path = format!("{}:{}", setting("DLQW_TEST_BIN_DIR"), setting("PATH"));
         output_of(connect.env("DLQW_URL", url).env("PATH", path));
     }
-    let admin = Client::new(url).unwrap().signed_in("admin", &secret(&folder, "workbench/admin-password")).await.unwrap();
+    let admin =
+        Client::new(url).unwrap().signed_in("admin", &secret(&folder, "workbench/admin-password")).await.unwrap();
     assert_eq!(admin.queues("shop").await.unwrap().queues[0].name, DLQ);
 }
 

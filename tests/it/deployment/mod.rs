@@ -4,6 +4,7 @@ mod backup;
 mod compose;
 mod monitoring;
 mod permissions;
+mod settings;
 
 use std::{
     fs,

@@ -33,7 +33,12 @@ pub async fn run(bench: &Bench, count: usize) -> Result<()> {
     let (workbench, admin) = (bench.workbench(), &bench.rig.console.client);
     let mut users = Vec::new();
     for number in 0..USERS {
-        let user = NewUser { name: format!("user{number}"), password: secret::password(), role: Role::Operator };
+        let user = NewUser {
+            name: format!("user{number}"),
+            password: secret::password(),
+            role: Role::Operator,
+            connections: None,
+        };
         admin.create_user(&user).await?;
         users.push(admin.signed_in(&user.name, &user.password).await?);
     }

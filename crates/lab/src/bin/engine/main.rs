@@ -1,6 +1,4 @@
-//! Measures the engine against its targets. Run it in release mode:
-//!
-//!     cargo run --release -p dlqw-triage --example bench -- [MESSAGES] [--endless-causes]
+//! Measures the engine against its targets, for `./dev bench`: `engine [MESSAGES] [--endless-causes]`.
 
 mod backlog;
 
