@@ -233,7 +233,7 @@ async fn every_route_checks_role_connection_and_csrf_token_and_every_change_is_a
                     let names_it =
                         request.contains('<') || body.to_string().contains(DLQ) || body["inspection"].is_string();
                     assert!(
-                        if names_it { status == 404 } else { !answer.to_string().contains(DLQ) },
+                        !answer.to_string().contains(DLQ) && (!names_it || [404, 410].contains(&status)),
                         "{request}: {answer}"
                     );
                 }

@@ -70,7 +70,7 @@ async fn a_card_carries_no_payload_and_is_remembered_while_the_search_lags() {
     }
 
     let cards = trello.board().cards.clone();
-    assert_eq!((cards.len(), &cards[0]["name"]), (2, &json!("DLX orders")));
+    assert_eq!((cards.len(), &cards[0]["name"]), (2, &json!("DLX orders.created")));
     assert_eq!(cards[0]["idLabels"], json!(TrelloBoard::input().label_ids));
     for card in cards.iter().map(|card| card["desc"].as_str().unwrap()) {
         for part in ["`order-1`", "No '[stock](x)'", "60 messages", "(http://127.0.0.1:1/queue?connection=shop&name="] {
