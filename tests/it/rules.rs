@@ -221,3 +221,19 @@ async fn a_rule_is_no_way_round_a_second_approver_or_a_read_only_connection() {
     app.operator.create_rule(&on_dlq(at_once())).await.refused(403);
     app.admin.create_rule(&on_dlq(at_once())).await.unwrap();
 }
+
+#[tokio::test]
+async fn a_retry_comes_due_after_its_back_off_and_not_while_everything_is_paused() {
+    let app = App::start().await.with_dead_letters(3).await;
+    app.operator.pause_all(true).await.unwrap();
+    add(&app, RuleSettings { backoff_seconds: 2, ..RuleSettings::default() }).await;
+    tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+    assert_eq!(app.broker.depth(DLQ).await, 3);
+
+    let resumed_at = std::time::Instant::now();
+    app.operator.pause_all(false).await.unwrap();
+
+    rule_when(&app, "the retries", |rule| rule.retried == 3).await;
+    assert!(resumed_at.elapsed().as_secs() >= 2);
+    app.broker.expect(ORDERS, 0..3).await;
+}
