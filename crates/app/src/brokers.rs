@@ -6,6 +6,7 @@ use dlqw_api::{Connection, ConnectionInput, Problem};
 use dlqw_broker::{
     Broker,
     rabbitmq::{self, Address, Credentials, RabbitMq},
+    servicebus::{self, ServiceBus},
 };
 use dlqw_domain::audit::AuditEvent;
 use dlqw_store::StoredConnection;
@@ -13,7 +14,10 @@ use dlqw_store::StoredConnection;
 use crate::{App, Result};
 
 pub(crate) fn broker_of(settings: &Connection, credentials: Credentials) -> Result<Arc<dyn Broker>> {
-    Ok(Arc::new(RabbitMq::new(Address::new(settings, credentials)?)?))
+    Ok(match settings.service_bus {
+        Some(_) => Arc::new(ServiceBus::new(settings, credentials.password)?),
+        None => Arc::new(RabbitMq::new(Address::new(settings, credentials)?)?),
+    })
 }
 
 /// Whether a saved password would go only where it has gone before.
@@ -21,8 +25,8 @@ fn has_same_receivers(old: &Connection, new: &Connection) -> bool {
     let host = |url: &String| url.splitn(4, '/').take(3).collect::<Vec<_>>().join("/");
     let known: Vec<_> = old.amqp_urls.iter().chain(&old.management_urls).map(host).collect();
     new.amqp_urls.iter().chain(&new.management_urls).all(|url| known.contains(&host(url)))
-        && (&old.username, &old.management_username, &old.ca_certificate)
-            == (&new.username, &new.management_username, &new.ca_certificate)
+        && (&old.service_bus, &old.username, &old.management_username, &old.ca_certificate)
+            == (&new.service_bus, &new.username, &new.management_username, &new.ca_certificate)
 }
 
 impl App {
@@ -32,8 +36,14 @@ impl App {
         mut input: ConnectionInput,
         saved: Option<&StoredConnection>,
     ) -> Result<(Connection, Credentials)> {
-        rabbitmq::normalize(&mut input)?;
+        match input.connection.service_bus {
+            Some(_) => servicebus::normalize(&mut input)?,
+            None => rabbitmq::normalize(&mut input)?,
+        }
         let ConnectionInput { connection, password, management_password } = input;
+        if connection.service_bus.as_ref().is_some_and(|settings| !settings.identity.has_secret()) {
+            return Ok((connection, Credentials { password: String::new(), management_password: None }));
+        }
         let kept = saved.filter(|saved| has_same_receivers(&saved.settings, &connection));
         let kept: Option<Credentials> = kept.map(|saved| self.store.credentials(saved)).transpose()?;
         let ask = |field| match saved {
@@ -52,6 +62,7 @@ impl App {
 /// Adds where the connection leads, and its guards.
 pub(crate) fn describe(event: AuditEvent, settings: &Connection) -> AuditEvent {
     event
+        .with("service_bus", &settings.service_bus)
         .with("amqp_urls", &settings.amqp_urls)
         .with("management_urls", &settings.management_urls)
         .with("read_only", settings.read_only)

@@ -44,6 +44,25 @@ pub trait Broker: Send + Sync {
     async fn sender(&self, source: &str, targets: &[String], way: Way, to_send: bool) -> Result<Box<dyn Sender>>;
     /// Looks out for replayed messages that fail again, without touching the source.
     async fn watch(&self, source: &str, targets: &[String]) -> Result<Box<dyn Watch>>;
+    /// It can confirm a message and then drop it, so a replay must keep a copy.
+    fn may_drop_confirmed(&self) -> bool {
+        false
+    }
+    fn reach(&self) -> Reach {
+        Reach::UNLIMITED
+    }
+}
+
+/// How many other messages can lie ahead of one that is to be claimed.
+#[derive(Debug, Clone, Copy)]
+pub struct Reach {
+    pub others: u64,
+    /// Why there is a limit, as a sentence.
+    pub why: &'static str,
+}
+
+impl Reach {
+    pub const UNLIMITED: Self = Self { others: u64::MAX, why: "" };
 }
 
 /// How a sender sends.
@@ -66,6 +85,18 @@ pub struct Site {
     pub namespace: String,
     /// The bytes of the broker's memory that all reads together may fill, if this login may know.
     pub read_budget: Option<u64>,
+}
+
+impl Site {
+    /// Even a broker at its limit shows its first few messages.
+    pub const LEAST_BUDGET: u64 = 1 << 20;
+    /// For a login that may not read the broker's memory.
+    const CAUTIOUS_BUDGET: u64 = 256 << 20;
+
+    /// A chosen budget can only lower one that is known to be safe.
+    pub fn budget(&self, chosen: Option<u64>) -> u64 {
+        self.read_budget.into_iter().chain(chosen).min().unwrap_or(Self::CAUTIOUS_BUDGET).max(Self::LEAST_BUDGET)
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -119,8 +150,8 @@ pub struct Holding {
     pub endangered: bool,
 }
 
-/// One pass over a queue. What it takes is hidden from others until it is removed or given back. Dropping it gives
-/// everything back, but renews nothing.
+/// One pass over a queue. What it holds is hidden from others until it is removed or given back. Dropping it gives
+/// everything back, but renews nothing. A broker that can peek holds nothing until a claim.
 #[async_trait]
 pub trait Reader: Send + Sync {
     fn facts(&self) -> &SourceFacts;
@@ -129,7 +160,15 @@ pub trait Reader: Send + Sync {
     async fn next(&self, allowance: u64) -> Result<Vec<Delivery>>;
     /// Whether the read reached the end, rather than being kept from it.
     async fn was_complete(&self) -> bool;
-    /// Removes messages for good.
+    /// Why it was kept from the end, as a sentence.
+    fn why_incomplete(&self) -> &'static str {
+        "The broker hands over no more: another consumer is taking them, or it has no channel left."
+    }
+    /// Takes hold of messages that were only seen, before they are copied anywhere. Gives those that have gone since.
+    async fn claim(&self, _receipts: &[Receipt]) -> Result<Vec<Receipt>> {
+        Ok(Vec::new())
+    }
+    /// Removes claimed messages for good.
     async fn remove(&self, receipts: &[Receipt]) -> Result<()>;
     /// Says that these stay in the queue, so that those near its delivery limit can be renewed now.
     async fn leave(&self, receipts: &[Receipt]) -> Result<()>;
@@ -195,6 +234,10 @@ pub trait Sender: Send + Sync {
     fn targets(&self) -> &[Target];
     /// Changes what the broker would refuse or act on again. Each change completes "On 12 messages, ...".
     fn adapt(&self, target: usize, message: &mut Message) -> std::result::Result<Vec<&'static str>, Failure>;
+    /// Who else may get a copy of this adapted message, by name.
+    fn bystanders(&self, _target: usize, _message: &Message) -> Vec<String> {
+        Vec::new()
+    }
     /// `None` if the queue is gone.
     async fn load(&self, target: usize) -> Result<Option<Load>>;
     /// How many messages the target's consumers have ever finished with, some seconds ago, if the broker counts.

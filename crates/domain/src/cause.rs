@@ -128,9 +128,11 @@ impl Cause {
         let title = match (&self.origin, self.reason.as_deref()) {
             (None, _) => format!("{subject}, not dead-lettered by the broker"),
             (Some(origin), Some("rejected")) => format!("{subject} rejected in {origin}"),
-            (Some(origin), Some("expired")) => format!("{subject} expired in {origin}"),
+            (Some(origin), Some("expired" | "TTLExpiredException")) => format!("{subject} expired in {origin}"),
             (Some(origin), Some("maxlen")) => format!("{subject} pushed out of {origin}, which was full"),
-            (Some(origin), Some("delivery_limit")) => format!("{subject} ran out of deliveries in {origin}"),
+            (Some(origin), Some("delivery_limit" | "MaxDeliveryCountExceeded")) => {
+                format!("{subject} ran out of deliveries in {origin}")
+            }
             (Some(origin), Some("skipped")) => format!("{subject} had no consumer in {origin}"),
             (Some(origin), _) => format!("{subject} failed in {origin}"),
         };

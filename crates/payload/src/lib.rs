@@ -3,6 +3,7 @@
 mod body;
 pub mod death;
 pub mod edit;
+mod envelope;
 mod explain;
 mod framework;
 mod json;

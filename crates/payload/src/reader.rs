@@ -10,7 +10,7 @@ use dlqw_domain::{
 };
 
 use crate::{
-    LARGEST_SHOWN_BODY, MaskedMessage, body,
+    LARGEST_SHOWN_BODY, MaskedMessage, body, envelope,
     explain::{LONGEST_PART, body_shape, cut, error_pattern, top_application_frame},
     framework::{Failure, NoFramework, Opened, Provenance, Shown},
     json::Json,
@@ -77,6 +77,7 @@ impl MaskedMessage {
         if provenance.has_stale_marks {
             failure = Failure { exception_type: None, exception_message: None, trace: None, attempts: None, ..failure };
         }
+        let stated_reason = envelope::explain(message, shown.headers, &mut failure);
         fill_from_properties(&mut failure, message, masker);
         let correlation_id = correlation_id_path.as_ref().and_then(|path| shown.body.text_at(path.steps()));
         let routing_key = routing_key_header.as_ref().and_then(|name| shown.headers.get(name)?.text());
@@ -126,7 +127,7 @@ impl MaskedMessage {
             framework_attempts: failure.attempts,
         };
         let reason = provenance.reason.as_deref().map(|reason| masker.text(reason));
-        let reason = part(reason.as_deref());
+        let reason = part(reason.as_deref().or(stated_reason.as_deref()));
         (masked, cause(Provenance { reason, ..provenance }, &failure, &routing_key, body.kind, shown.body))
     }
 }

@@ -16,12 +16,15 @@ use crate::{
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ItemResult(u8);
 
-const FAILURES: [(u8, Failure); 5] = [
+const FAILURES: [(u8, Failure); 8] = [
     (16, Failure::TargetMissing),
     (17, Failure::TargetRefused),
     (18, Failure::StrayCopy),
     (19, Failure::TooLarge),
     (20, Failure::Misfit),
+    (21, Failure::FilteredOut),
+    (22, Failure::NoSession),
+    (23, Failure::Throttled),
 ];
 
 impl ItemResult {

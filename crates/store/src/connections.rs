@@ -24,7 +24,10 @@ fn stored((id, Json(settings), revision, sealed): Row) -> Result<StoredConnectio
 
 /// Names the hosts too, so that editing the row cannot send the password elsewhere.
 fn row_name(id: &ConnectionId, settings: &Connection) -> String {
-    format!("connection {id} {}", serde_json::json!([settings.amqp_urls, settings.management_urls]))
+    format!(
+        "connection {id} {}",
+        serde_json::json!([settings.amqp_urls, settings.management_urls, settings.service_bus])
+    )
 }
 
 impl Store {

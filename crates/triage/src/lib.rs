@@ -22,4 +22,5 @@ mod text;
 
 pub use export::{csv_heading, write_csv_row, write_json_line};
 pub use intake::Intake;
+pub use regroup::{Categories, Categorized, Category};
 pub use snapshot::Snapshot;

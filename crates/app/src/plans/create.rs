@@ -13,7 +13,7 @@ use dlqw_store::{Course, Frozen, StoredPlan, digest_items, random};
 
 use super::{
     advance, event,
-    settings::{TARGET_FIELD, check_action, check_origins, check_settings},
+    settings::{TARGET_FIELD, check_action, check_origins, check_settings, insist_on_copy},
     state_after,
 };
 use crate::{Actor, App, Result, compute, not_found, queues::check_queue_name, reading::Place, refused};
@@ -89,6 +89,7 @@ impl App {
         };
         let (connection, keeps_nothing) = (&entry.place.connection, !self.config.has_vault);
         check_action(actor, action, view.shelf, keeps_nothing, &mut settings)?;
+        insist_on_copy(action, connection, keeps_nothing, &mut settings)?;
         check_settings(actor, connection, &view.queue, &mut settings, &Settings::default()).await?;
 
         let (source, has_target) = (entry.clone(), settings.target.is_some() || action != Action::Replay);
@@ -166,6 +167,7 @@ impl App {
         state_after(&seen, Step::Change)?;
         let connection = self.connection_of(&seen).await?;
         check_action(actor, seen.frozen.action, seen.frozen.shelf, seen.frozen.manifest.keeps_nothing, &mut settings)?;
+        insist_on_copy(seen.frozen.action, &connection, seen.frozen.manifest.keeps_nothing, &mut settings)?;
         check_settings(actor, &connection, &seen.frozen.queue, &mut settings, &seen.course.settings).await?;
         check_origins(seen.frozen.action, &seen.frozen.manifest, &seen.frozen.queue, &settings)?;
 

@@ -82,7 +82,7 @@ impl App {
             uncertain += self.count_shared(&items, other, &[Outcome::Uncertain]).await?;
         }
         findings.extend(findings::of_sighting(&sighting, &outfitter, plan));
-        findings.extend(findings::of_items(&items, uncertain.min(plan.frozen.count), plan));
+        findings.extend(findings::of_items(&items, uncertain.min(plan.frozen.count), plan, place.reach()));
         findings.extend(findings::of_fate(plan, self.config.discard_days));
         findings.sort_by_key(|finding| finding.severity);
 
@@ -113,8 +113,13 @@ impl App {
         }
         let mut wanted = Wanted::new(items, &Vec::from_iter(1..=items.len() as u32));
         let (key, mut sighting) = (self.store.message_hash_key(), Sighting::default());
+        let reach = place.reach();
         let scanned = look.scan(|deliveries| {
             for delivery in deliveries {
+                if sighting.passed_over > reach.others {
+                    sighting.short = Some(reach.why.into());
+                    return false;
+                }
                 let Some(number) = wanted.take(&delivery.message, &key) else {
                     sighting.passed_over += 1;
                     continue;
@@ -135,6 +140,11 @@ impl App {
                 sighting.edit_previews.extend(outfit.differences.map(preview));
                 sighting.expiring +=
                     u64::from(outfitter.action.publishes() && outfit.outgoing.message.properties.expiration.is_some());
+                if !outfit.bystanders.is_empty() {
+                    let (count, names) = sighting.fan_out.entry(outfit.outgoing.target).or_default();
+                    *count += 1;
+                    names.extend(outfit.bystanders);
+                }
                 count(&mut sighting.changes, outfit.changes);
                 count(&mut sighting.unsendable, outfit.failure);
                 count(&mut sighting.no_way_back, (!outfit.has_way_back).then_some(outfit.outgoing.target));
@@ -143,7 +153,7 @@ impl App {
         });
         let scanned = scanned.await;
         look.close(scanned.is_err()).await?;
-        Ok(Sighting { short: scanned?.map(String::from), ..sighting })
+        Ok(Sighting { short: scanned?.map(String::from).or(sighting.short), ..sighting })
     }
 
     /// Meanwhile the plan says whom it is waiting for.

@@ -1,8 +1,8 @@
 //! What a dry run reports, in words. The run checks the targets again with the same code.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use dlqw_broker::{Obstacle, Target};
+use dlqw_broker::{Obstacle, Reach, Target};
 use dlqw_domain::{
     mask::MASKED,
     patch::EditPreview,
@@ -30,6 +30,8 @@ pub struct Sighting {
     pub edit_previews: Vec<EditPreview>,
     /// By target.
     pub no_way_back: BTreeMap<usize, u64>,
+    /// By target: how many messages would reach other subscriptions, and those subscriptions.
+    pub fan_out: BTreeMap<usize, (u64, BTreeSet<String>)>,
 }
 
 fn messages(count: u64) -> String {
@@ -131,6 +133,23 @@ pub fn no_way_back(queue: &str, count: u64) -> Finding {
         .fix("Give the queue a dead-letter exchange that routes their keys, keep a copy of each message, or ask an admin to override this.")
 }
 
+pub fn other_subscriptions<'a>(queue: &str, names: impl IntoIterator<Item = &'a String>, count: u64) -> Finding {
+    const MOST_NAMED: usize = 10;
+    let mut names = Vec::from_iter(names.into_iter().cloned());
+    if names.len() > MOST_NAMED {
+        let more = format!("and {} more", names.len() - MOST_NAMED);
+        names.splice(MOST_NAMED.., [more]);
+    }
+    let message = format!(
+        "Sends to {queue} go through its topic, which may also hand up to {} to other subscriptions: {}.",
+        messages(count),
+        names.join(", ")
+    );
+    Finding::new(Blocker, Code::OtherSubscriptions, count, message).fix(
+        "Choose a queue as the target, or give those subscriptions a rule that leaves replays out. If they can take a repeat, ask an admin to override this.",
+    )
+}
+
 pub fn of_sighting(sighting: &Sighting, outfitter: &Outfitter, plan: &StoredPlan) -> Vec<Finding> {
     let mut findings = Vec::new();
     let missing = plan.frozen.count - sighting.found;
@@ -142,7 +161,7 @@ pub fn of_sighting(sighting: &Sighting, outfitter: &Outfitter, plan: &StoredPlan
                 missing,
                 format!("The read did not reach {}. {why}", messages(missing)),
             )
-            .fix("Deal with the messages ahead of them first, or give the broker more memory."),
+            .fix("Deal with the messages ahead of them first. If the broker's memory is the limit, give it more."),
             None => Finding::new(
                 Warning,
                 Code::Gone,
@@ -156,10 +175,16 @@ pub fn of_sighting(sighting: &Sighting, outfitter: &Outfitter, plan: &StoredPlan
         let finding = no_way_back(&outfitter.sender.targets()[*target].queue, *count);
         findings.push(finding.unless_overridden(Override::NoWayBack, &plan.course.settings.overrides));
     }
+    for (target, (count, names)) in &sighting.fan_out {
+        let finding = other_subscriptions(&outfitter.sender.targets()[*target].queue, names, *count);
+        findings.push(finding.unless_overridden(Override::OtherSubscriptions, &plan.course.settings.overrides));
+    }
     for (failure, count) in &sighting.unsendable {
         let message = format!("{} will stay in the queue. For each, {}.", messages(*count), failure.explain());
         findings.push(Finding::new(Warning, Code::Unsendable, *count, message).fix(match failure {
             Failure::StrayCopy => "Give the login configure, write and read permission on ^dlq-workbench\\.",
+            Failure::FilteredOut => "Change the subscription's rule or the messages, or choose another target.",
+            Failure::NoSession => "Choose a target that requires no session.",
             _ => "Raise the broker's limit.",
         }));
     }
@@ -184,7 +209,7 @@ pub fn of_sighting(sighting: &Sighting, outfitter: &Outfitter, plan: &StoredPlan
 }
 
 /// `uncertain` of the items may have been delivered by an earlier plan.
-pub fn of_items(items: &[Item], uncertain: u64, plan: &StoredPlan) -> Vec<Finding> {
+pub fn of_items(items: &[Item], uncertain: u64, plan: &StoredPlan, reach: Reach) -> Vec<Finding> {
     let count = |is_meant: fn(&Item) -> bool| items.iter().filter(|item| is_meant(item)).count() as u64;
     let looping = count(|item| item.attempts >= LOOP_LIMIT);
     let replayed = count(|item| (1..LOOP_LIMIT).contains(&item.attempts));
@@ -195,7 +220,7 @@ pub fn of_items(items: &[Item], uncertain: u64, plan: &StoredPlan) -> Vec<Findin
     }
     let sharing = ids.values().filter(|count| **count > 1).sum();
     let settings = &plan.course.settings;
-    let canaries = canary_picks(items, 1..=items.len() as u32, plan).len() as u64;
+    let canaries = canary_picks(items, 1..=items.len() as u32, plan, reach).len() as u64;
 
     let twice = "Make sure that processing one twice does no harm.";
     let all = [

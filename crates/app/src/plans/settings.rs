@@ -7,7 +7,7 @@ use dlqw_domain::{
     vault::Shelf,
 };
 
-use crate::{Actor, Result, connections::Connected, queues::check_queue_name};
+use crate::{Actor, Result, connections::Connected, queues::check_queue_name, refused};
 
 pub const TARGET_FIELD: &str = "settings.target";
 
@@ -43,6 +43,24 @@ pub async fn check_settings(
     }
     if target == queue {
         return Err(Problem::invalid(TARGET_FIELD, "This is the queue that the messages are in."));
+    }
+    Ok(())
+}
+
+/// A confirm from such a broker does not make a message safe, and the vault's copy does.
+pub fn insist_on_copy(
+    action: Action,
+    connection: &Connected,
+    keeps_nothing: bool,
+    settings: &mut Settings,
+) -> Result<()> {
+    if action == Action::Replay && connection.broker.may_drop_confirmed() {
+        if keeps_nothing {
+            return Err(refused(
+                "This broker can accept a message and then drop it, so a replay keeps a copy in the vault, which is off (DLQW_VAULT).",
+            ));
+        }
+        settings.keep_copy = true;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use dlqw_api::{Problem, ProblemKind};
-use dlqw_broker::{Delivery, Reader, Receipt, Site, SourceFacts};
+use dlqw_broker::{Delivery, Reach, Reader, Receipt, Site, SourceFacts};
 use dlqw_domain::{
     audit::{AuditAction, AuditEvent},
     id::PlanId,
@@ -23,10 +23,6 @@ use crate::{
     vault::{Disposal, VaultReader},
 };
 
-/// For a login that may not read the broker's memory.
-const CAUTIOUS_BUDGET: u64 = 256 << 20;
-/// Even a broker at its limit shows its first few messages.
-const LEAST_BUDGET: u64 = 1 << 20;
 const RESERVE_STEP: u64 = 32 << 20;
 /// By then the broker has missed a vanished reader's heartbeats, and taken its messages back.
 const ABANDON_TIME: Duration = Duration::from_secs(20);
@@ -47,6 +43,10 @@ impl Place {
 
     pub fn vault_key(&self) -> VaultKey {
         VaultKey { connection: self.connection.id.clone(), queue: self.queue.clone() }
+    }
+
+    pub fn reach(&self) -> Reach {
+        if self.shelf.is_some() { Reach::UNLIMITED } else { self.connection.broker.reach() }
     }
 
     pub async fn site(&self) -> Result<Site> {
@@ -114,10 +114,7 @@ impl Look {
     ) -> Result<Self> {
         let Place { connection: Connected { broker, settings, .. }, queue, shelf } = place;
         let site = place.site().await?;
-        let budget = match (site.read_budget, app.config.read_budget) {
-            (Some(safe), chosen) => safe.min(chosen.unwrap_or(safe)),
-            (None, chosen) => chosen.unwrap_or(CAUTIOUS_BUDGET),
-        };
+        let budget = site.budget(app.config.read_budget);
         let claim = Claim {
             key: QueueKey { cluster: site.cluster, namespace: site.namespace, queue: queue.clone() },
             ticket: i64::from_le_bytes(random()),
@@ -166,7 +163,7 @@ impl Look {
             reader,
             lease,
             stranded,
-            budget: budget.max(LEAST_BUDGET),
+            budget,
             reserved: AtomicU64::new(0),
             renewal,
             has_announced_renewal: AtomicBool::new(false),
@@ -200,7 +197,7 @@ impl Look {
         let holding = self.reader.holding();
         if self.reserved.load(Relaxed) < (holding.cost + RESERVE_STEP / 2).min(self.budget) {
             let share = self.app.store.reserve_memory(&self.lease.claim, holding.cost + RESERVE_STEP, self.budget);
-            self.reserved.store(share.await?.max(LEAST_BUDGET), Relaxed);
+            self.reserved.store(share.await?.max(Site::LEAST_BUDGET), Relaxed);
         }
         let allowance = self.reserved.load(Relaxed).saturating_sub(holding.cost);
         if allowance == 0 && !self.reader.was_complete().await {
@@ -216,9 +213,7 @@ impl Look {
                  elects a leader.",
             ),
             true if self.reader.was_complete().await => Next::End,
-            true => Next::Short(
-                "The broker hands over no more: another consumer is taking them, or it has no channel left.",
-            ),
+            true => Next::Short(self.reader.why_incomplete()),
         })
     }
 

@@ -82,7 +82,8 @@ impl Round {
             let target = targets.iter().position(|target| target.queue == name).unwrap_or_default();
             let mut message = replay::prepare(message).message;
             replay::mark(&mut message, &self.stored.rule.id, row as u32);
-            let is_fit = sender.adapt(target, &mut message).is_ok();
+            // Only an admin's override on a plan lets a copy reach other subscriptions.
+            let is_fit = sender.adapt(target, &mut message).is_ok() && sender.bystanders(target, &message).is_empty();
             let hindrance = match (&targets[target].obstacle, rooms[target].admit(message.body.len() as u64)) {
                 (None, Admission::Granted) if is_fit => {
                     ready.push((row, Outgoing { message, target, number: 0 }));

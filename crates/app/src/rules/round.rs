@@ -165,6 +165,9 @@ impl Round {
                 taken.push(receipt);
             }
 
+            let gone = look.reader.claim(&taken).await?;
+            let (taken, deposits): (Vec<_>, Vec<_>) =
+                taken.into_iter().zip(deposits).filter(|(receipt, _)| !gone.contains(receipt)).unzip();
             store.record_returns(&self.place.queue, &returns).await?;
             self.app.meet_causes(&self.place, &judge.take_causes()).await?;
             if !deposits.is_empty() {

@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use dlqw_broker::Reach;
 use dlqw_domain::{
     audit::AuditAction,
     plan::{Canary, Item, PlanState, Verdict},
@@ -21,16 +22,22 @@ const POLL: Duration = Duration::from_millis(200);
 /// After the consumer has taken the last one, the time for a failure to show.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// The first few pending items of each cause, or none if no others would be left to protect.
-pub(crate) fn canary_picks(items: &[Item], pending: impl Iterator<Item = u32>, plan: &StoredPlan) -> Vec<u32> {
+/// The first few pending items of each cause that can be reached, or none if no others would be left to protect.
+pub(crate) fn canary_picks(
+    items: &[Item],
+    pending: impl Iterator<Item = u32>,
+    plan: &StoredPlan,
+    reach: Reach,
+) -> Vec<u32> {
     let (causes, size) = (&plan.frozen.manifest.causes, plan.course.settings.canary_size(plan.frozen.count));
     let mut ranked: Vec<_> = (0..causes.len()).collect();
     ranked.sort_by_key(|cause| std::cmp::Reverse(causes[*cause].count));
     let mut quotas = vec![0; causes.len()];
     ranked.into_iter().take(MOST_CAUSES).for_each(|cause| quotas[cause] = size);
     let (picks, rest): (Vec<_>, Vec<_>) = pending.partition(|number| {
-        let quota = &mut quotas[Item::at(items, *number).cause as usize];
-        quota.checked_sub(1).map(|left| *quota = left).is_some()
+        let item = Item::at(items, *number);
+        let quota = &mut quotas[item.cause as usize];
+        u64::from(item.position) <= reach.others && quota.checked_sub(1).map(|left| *quota = left).is_some()
     });
     if rest.is_empty() { Vec::new() } else { picks }
 }
@@ -44,7 +51,7 @@ struct Tested {
 
 impl Run {
     pub async fn send_canary(&self, gate: &mut Gate) -> Going {
-        let mut picks = canary_picks(&self.items, self.pending().into_iter(), &self.plan);
+        let mut picks = canary_picks(&self.items, self.pending().into_iter(), &self.plan, self.place.reach());
         if self.plan.course.canary.is_some() || picks.is_empty() {
             return Ok(());
         }

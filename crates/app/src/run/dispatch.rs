@@ -144,19 +144,27 @@ impl<'a> Dispatcher<'a> {
             }
         }
 
-        let may_lack_way_back = self.run.plan.course.settings.overrides.contains(&Override::NoWayBack);
+        let overrides = &self.run.plan.course.settings.overrides;
         for (index, Found { outfit, .. }) in self.waiting.range_mut(..count).enumerate() {
             let Outgoing { message, target, .. } = &outfit.outgoing;
             let queue = &self.run.outfitter.sender.targets()[*target].queue;
+            // The broker may have been set up differently since the dry run.
+            let lacks_way_back = !outfit.has_way_back && !overrides.contains(&Override::NoWayBack);
+            let is_blocked =
+                lacks_way_back || (!outfit.bystanders.is_empty() && !overrides.contains(&Override::OtherSubscriptions));
             let admission = match &mut self.gate.rooms[*target] {
                 _ if outfit.failure.is_some() => continue,
                 None => {
                     outfit.failure = Some(Failure::TargetMissing);
                     continue;
                 }
-                Some(_) if !outfit.has_way_back && !may_lack_way_back && index > 0 => return Ok(index),
-                Some(_) if !outfit.has_way_back && !may_lack_way_back => {
-                    let finding = findings::no_way_back(queue, self.run.pending().len() as u64);
+                Some(_) if is_blocked && index > 0 => return Ok(index),
+                Some(_) if is_blocked => {
+                    let pending = self.run.pending().len() as u64;
+                    let finding = match lacks_way_back {
+                        true => findings::no_way_back(queue, pending),
+                        false => findings::other_subscriptions(queue, &outfit.bystanders, pending),
+                    };
                     return Err(Stop::Halt(format!("{} {}", finding.message, finding.fix.unwrap_or_default())));
                 }
                 Some(room) => room.admit(message.body.len() as u64),
@@ -198,6 +206,15 @@ impl<'a> Dispatcher<'a> {
         Ok(true)
     }
 
+    /// Takes hold of the next to be sent, and gives them without those that someone else has removed since the scan.
+    async fn claim(&mut self, count: usize) -> Going<Vec<Found>> {
+        let mut next = Vec::from_iter(self.waiting.drain(..count));
+        let receipts = Vec::from_iter(next.iter().filter(|it| it.outfit.failure.is_none()).map(|it| it.receipt));
+        let gone = self.run.keeper.unless_stopped(async { Ok(self.look.reader.claim(&receipts).await?) }).await?;
+        let gone = Vec::from_iter(next.extract_if(.., |it| gone.contains(&it.receipt)).map(|it| it.number));
+        self.run.settle_unsent(&gone, ItemResult::NOT_FOUND).await.map(|()| next)
+    }
+
     async fn send(&mut self, count: usize) -> Going {
         let Ok(permit) = self.airspace.clone().acquire_owned().await else { return Ok(()) };
         if self.flights.is_closed() {
@@ -206,9 +223,14 @@ impl<'a> Dispatcher<'a> {
         let Run { app, keeper, outfitter, .. } = self.run;
         keeper.check()?;
         keeper.set_waiting(None);
+        let claimed = self.claim(count).await?;
+        let count = claimed.len();
+        if count == 0 {
+            return Ok(());
+        }
         let (mut parts, mut outgoing) = (Vec::with_capacity(count), Vec::with_capacity(count));
         let mut originals = Vec::new();
-        for Found { number, receipt, outfit } in self.waiting.drain(..count) {
+        for Found { number, receipt, outfit } in claimed {
             parts.push((number, receipt, outfit.failure));
             originals.extend(outfit.original.map(|original| (parts.len() - 1, original)));
             outgoing.extend(outfit.failure.is_none().then_some(outfit.outgoing));

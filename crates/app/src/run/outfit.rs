@@ -48,6 +48,8 @@ pub(crate) struct Outfit {
     pub misfit: Option<&'static str>,
     pub differences: Option<Vec<Difference>>,
     pub has_way_back: bool,
+    /// The subscriptions that would get a copy they are not meant to have.
+    pub bystanders: Vec<String>,
 }
 
 /// Whether a replay's messages end up on the discarded shelf.
@@ -117,6 +119,7 @@ impl Outfitter {
             misfit: None,
             differences: None,
             has_way_back: self.is_restorable,
+            bystanders: Vec::new(),
         };
         if self.action == Action::Replay {
             self.prepare_replay(&mut outfit, with_differences);
@@ -124,6 +127,9 @@ impl Outfitter {
         let Outgoing { message, target, .. } = &mut outfit.outgoing;
         let adapted = self.sender.adapt(*target, message).map(|more| outfit.changes.extend(more));
         outfit.failure = outfit.misfit.map(|_| Failure::Misfit).or(adapted.err());
+        if outfit.failure.is_none() {
+            outfit.bystanders = self.sender.bystanders(*target, message);
+        }
         outfit.has_way_back = outfit.has_way_back || self.has_way_back(*target, &message.routing_key);
         outfit
     }

@@ -72,6 +72,7 @@ impl Run {
     async fn scan(&self, look: &Look, wanted: &mut Wanted, found: mpsc::Sender<Vec<Found>>) -> Going<Scanned> {
         let key = self.app.store.message_hash_key();
         let (settled_before, mut handed_on) = (self.progress.lock().settled, 0);
+        let (reach, mut passed_over) = (self.place.reach(), 0);
         while !wanted.is_empty()
             && let Ok(slot) = found.reserve().await
         {
@@ -88,6 +89,9 @@ impl Run {
             };
             let (mut ours, mut others) = (Vec::new(), Vec::new());
             for dlqw_broker::Delivery { receipt, message } in deliveries {
+                if passed_over + others.len() as u64 > reach.others {
+                    break;
+                }
                 match wanted.take(&message, &key) {
                     Some(number) => {
                         ours.push(Found {
@@ -102,6 +106,10 @@ impl Run {
             handed_on += ours.len() as u64;
             slot.send(ours);
             look.leave(&others).await?;
+            passed_over += others.len() as u64;
+            if passed_over > reach.others && !wanted.is_empty() {
+                return Ok(Scanned::Short(reach.why));
+            }
         }
         Ok(Scanned::Enough)
     }

@@ -17,8 +17,8 @@ use super::{Error, Result};
 
 pub const STAGE_TIME: Duration = Duration::from_secs(4);
 
-pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+pub trait Stream: AsyncRead + AsyncWrite + std::fmt::Debug + Send + Unpin {}
+impl<T: AsyncRead + AsyncWrite + std::fmt::Debug + Send + Unpin> Stream for T {}
 
 #[derive(Clone)]
 pub struct Login {

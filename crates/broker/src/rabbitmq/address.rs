@@ -64,7 +64,7 @@ impl Address {
     }
 }
 
-fn tls_config(authority: Option<&str>, uses_tls: bool) -> std::result::Result<ClientConfig, String> {
+pub(crate) fn tls_config(authority: Option<&str>, uses_tls: bool) -> std::result::Result<ClientConfig, String> {
     #[allow(deprecated, reason = "ring lacks only post-quantum key exchange, and builds minutes faster")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
@@ -86,7 +86,7 @@ fn tls_config(authority: Option<&str>, uses_tls: bool) -> std::result::Result<Cl
 pub fn normalize(input: &mut ConnectionInput) -> std::result::Result<(), Problem> {
     let ConnectionInput { connection, password, management_password } = input;
     let amqp_login = clean_urls(&mut connection.amqp_urls, AMQP_FIELD, ["amqp", "amqps"])?;
-    let management_login = clean_urls(&mut connection.management_urls, MANAGEMENT_FIELD, ["http", "https"])?;
+    let management_login = clean_management_urls(connection)?;
 
     let vhost = |url: &String| Url::parse(url).map(|url| Endpoint::new(&url, None).vhost).unwrap_or_default();
     let Some(first_vhost) = connection.amqp_urls.first().map(vhost) else {
@@ -121,6 +121,10 @@ pub fn normalize(input: &mut ConnectionInput) -> std::result::Result<(), Problem
         *management_password = None;
     }
 
+    check_authority(connection)
+}
+
+pub(crate) fn check_authority(connection: &mut Connection) -> std::result::Result<(), Problem> {
     connection.ca_certificate.take_if(|pem| pem.trim().is_empty());
     if let Some(pem) = &connection.ca_certificate {
         let field = "connection.ca_certificate";
@@ -133,6 +137,10 @@ pub fn normalize(input: &mut ConnectionInput) -> std::result::Result<(), Problem
 }
 
 type UrlLogin = (String, Option<String>);
+
+pub(crate) fn clean_management_urls(connection: &mut Connection) -> std::result::Result<Option<UrlLogin>, Problem> {
+    clean_urls(&mut connection.management_urls, MANAGEMENT_FIELD, ["http", "https"])
+}
 
 /// No message repeats a URL, since one that does not parse may hold a password anywhere.
 fn clean_urls(

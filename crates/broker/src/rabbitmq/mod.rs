@@ -1,6 +1,6 @@
 //! RabbitMQ, through AMQP for messages and the management API for what AMQP does not tell.
 
-mod address;
+pub(crate) mod address;
 mod batch;
 mod discovery;
 mod management;

@@ -1,5 +1,6 @@
 //! A message as the broker holds it. Names and values are bytes, since nothing makes a publisher send UTF-8.
 
+pub mod envelope;
 mod hash;
 mod value;
 

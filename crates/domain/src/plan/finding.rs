@@ -15,6 +15,8 @@ crate::word_enum! {
         NoRoom,
         Alarm,
         NoWayBack,
+        /// The way to the target leads through a topic, which would hand copies to other subscriptions too.
+        OtherSubscriptions,
         Gone,
         OutOfReach,
         Loop,

@@ -98,7 +98,7 @@ crate::word_enum! {
 
 crate::word_enum! {
     /// Why a message was not delivered.
-    pub enum Failure { TargetMissing, TargetRefused, StrayCopy, TooLarge, Misfit }
+    pub enum Failure { TargetMissing, TargetRefused, StrayCopy, TooLarge, Misfit, FilteredOut, NoSession, Throttled }
 }
 
 impl Failure {
@@ -108,6 +108,9 @@ impl Failure {
             Self::TargetRefused => "the target queue refused it, as a full queue does",
             Self::StrayCopy => "another queue is named like its routing key and would get a copy",
             Self::Misfit => "the patch does not fit it",
+            Self::FilteredOut => "no subscription rule of the target matches it, so the topic would drop it",
+            Self::NoSession => "the target requires a session id, and it has none",
+            Self::Throttled => "the broker was too busy to take it",
             Self::TooLarge => "its headers or body are larger than the broker accepts",
         }
     }

@@ -25,7 +25,7 @@ impl Action {
 
 crate::word_enum! {
     /// A blocker that an admin may lift.
-    pub enum Override { Loop, NoWayBack }
+    pub enum Override { Loop, NoWayBack, OtherSubscriptions }
 }
 
 /// Messages a second; `null` is as fast as the broker goes.

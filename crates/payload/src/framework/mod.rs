@@ -233,13 +233,15 @@ impl<'a> Opened<'a> {
         });
         let death = death.as_ref();
         let death_key = death.and_then(|death| death.routing_key);
-        Provenance {
+        let mut provenance = Provenance {
             origin: route.origin.or_else(|| death.map(|death| death.queue.to_owned())),
             reason: route.moved_because.or(death.map(|death| death.reason)).map(str::to_owned),
             routing_key: route.routing_key.unwrap_or_else(|| death_key.unwrap_or(&self.message.routing_key).clone()),
             failed_at: route.failed_at.or(death.and_then(|death| death.time)),
             was_moved,
             has_stale_marks,
-        }
+        };
+        crate::envelope::locate(&self.message, &mut provenance);
+        provenance
     }
 }

@@ -161,7 +161,7 @@ pub fn property<'a>(record: &'a Record, name: &str) -> Option<&'a str> {
 }
 
 /// A path may begin with the name of the part, as in `$body.total`, unless the part has such a key itself.
-fn visit_part(json: Option<&str>, part: &str, path: &JsonPath, visit: Visit) {
+pub fn visit_part(json: Option<&str>, part: &str, path: &JsonPath, visit: Visit) {
     let Some(json) = json else { return };
     if !path::visit_path(json, path.steps(), visit)
         && let [Step::Key(first), rest @ ..] = path.steps()

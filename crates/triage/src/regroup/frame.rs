@@ -16,18 +16,37 @@ pub struct Word {
     span: Range<usize>,
 }
 
-/// Runs of letters and digits, so that `id=17` and `order.17.paid` have a part that varies and a part that does not.
-pub fn split_words(text: &str, words: &mut Vec<Word>) {
+/// What words are made of.
+#[derive(Clone, Copy, Default)]
+pub enum Spelling {
+    /// So that `id=17` and `order.17.paid` have a part that varies and a part that does not.
+    #[default]
+    LettersAndDigits,
+    /// As in ServiceBusToolset.
+    AllButSpaces,
+}
+
+impl Spelling {
+    fn has(self, letter: char) -> bool {
+        match self {
+            Self::LettersAndDigits => letter.is_alphanumeric(),
+            Self::AllButSpaces => letter != ' ',
+        }
+    }
+}
+
+pub fn split_words(text: &str, spelling: Spelling, words: &mut Vec<Word>) {
     words.clear();
+    let is_in_word = |letter| spelling.has(letter);
     let mut push =
         |span: Range<usize>| words.push(Word { hash: FixedState::default().hash_one(&text[span.clone()]), span });
-    if text == NONE || text == UNREADABLE || !text.contains(char::is_alphanumeric) {
+    if text == NONE || text == UNREADABLE || !text.contains(is_in_word) {
         return push(0..text.len());
     }
     let mut at = 0;
     for count in 1..=MOST_WORDS {
-        let Some(start) = text[at..].find(char::is_alphanumeric).map(|offset| at + offset) else { break };
-        let length = text[start..].find(|letter: char| !letter.is_alphanumeric()).filter(|_| count < MOST_WORDS);
+        let Some(start) = text[at..].find(is_in_word).map(|offset| at + offset) else { break };
+        let length = text[start..].find(|letter| !is_in_word(letter)).filter(|_| count < MOST_WORDS);
         at = length.map_or(text.len(), |length| start + length);
         push(start..at);
     }
@@ -98,13 +117,13 @@ impl Frame {
         }
     }
 
-    pub fn template(&self) -> String {
+    pub fn template(&self, spelling: Spelling) -> String {
         let (mut template, mut at) = (String::new(), 0);
         for (place, has_gap) in self.gaps.iter().enumerate() {
             let next = self.words.get(place).map_or(self.text.len()..self.text.len(), |word| word.span.clone());
             let between = &self.text[at..next.start];
             if *has_gap {
-                let mut punctuation = between.split(char::is_alphanumeric);
+                let mut punctuation = between.split(|letter| spelling.has(letter));
                 let before = punctuation.next().unwrap_or_default();
                 let (before, after) = match punctuation.next_back() {
                     Some(after) => (before, after),

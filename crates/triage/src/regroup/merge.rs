@@ -5,7 +5,7 @@
 
 use std::{cmp::Reverse, collections::VecDeque};
 
-use super::frame::{Frame, Word, split_words};
+use super::frame::{Frame, Spelling, Word, split_words};
 
 /// A value that comes after these are taken, and is like none of them, stays by itself.
 const MOST_TEMPLATES: usize = 20_000;
@@ -21,6 +21,7 @@ struct Template {
 
 #[derive(Default)]
 pub struct Merger {
+    spelling: Spelling,
     /// In the order of their groups.
     templates: Vec<Template>,
     templates_by_word: foldhash::HashMap<u64, VecDeque<u16>>,
@@ -32,10 +33,14 @@ pub struct Merger {
 }
 
 impl Merger {
+    pub fn new(spelling: Spelling) -> Self {
+        Self { spelling, ..Self::default() }
+    }
+
     /// The group that a new variant joins, which is its own if no template is like it.
     pub fn place(&mut self, variant: u32, labels: Vec<String>) -> u32 {
         self.words.resize_with(labels.len(), Vec::new);
-        labels.iter().zip(&mut self.words).for_each(|(label, words)| split_words(label, words));
+        labels.iter().zip(&mut self.words).for_each(|(label, words)| split_words(label, self.spelling, words));
         self.find_candidates();
         let scored = self.candidates.iter().filter_map(|index| Some((self.likeness(*index)?, Reverse(*index))));
         if let Some((_, Reverse(index))) = scored.reduce(|best, next| if next > best { next } else { best }) {
@@ -90,7 +95,7 @@ impl Merger {
 
     pub fn template_of(&self, group: u32) -> Option<Vec<String>> {
         let index = self.templates.binary_search_by_key(&group, |template| template.group).ok()?;
-        Some(self.templates[index].frames.iter().map(Frame::template).collect())
+        Some(self.templates[index].frames.iter().map(|frame| frame.template(self.spelling)).collect())
     }
 
     pub fn memory_bytes(&self) -> usize {

@@ -1,5 +1,6 @@
 //! Grouping by any field instead of by cause.
 
+mod categories;
 mod frame;
 mod merge;
 mod partition;
@@ -16,6 +17,7 @@ use crate::{
     select::{MOST_GROUP_CHOICES, Selected},
     store::View,
 };
+pub use categories::{Categories, Categorized, Category};
 use partition::Partition;
 use split::Split;
 

@@ -46,12 +46,7 @@ impl Split {
     /// With a label for each field.
     pub fn key_and_labels(&self, record: &Record) -> (u64, Vec<String>) {
         let mut labels = vec![None::<String>; self.fields.len()];
-        let key = self.key_and_values(record, |place, value| match &mut labels[place] {
-            None => labels[place] = Some(clip(value, LABEL_BYTES).into()),
-            Some(label) if label.len() < LABEL_BYTES => label.extend([", ", &clip(value, LABEL_BYTES - label.len())]),
-            Some(label) if !label.ends_with('…') => label.push('…'),
-            Some(_) => {}
-        });
+        let key = self.key_and_values(record, |place, value| extend_label(&mut labels[place], value));
         let missing = |field| if is_unreadable(field, record) { UNREADABLE } else { NONE };
         let labels =
             labels.into_iter().zip(&self.fields).map(|(label, field)| label.unwrap_or_else(|| missing(field).into()));
@@ -72,6 +67,16 @@ impl Split {
             hasher.write_u8(if is_missing && is_unreadable(field, record) { 0xfd } else { 0xfe });
         }
         hasher.finish()
+    }
+}
+
+/// A field has several values where its path leads through an array.
+pub fn extend_label(label: &mut Option<String>, value: &str) {
+    match label {
+        None => *label = Some(clip(value, LABEL_BYTES).into()),
+        Some(label) if label.len() < LABEL_BYTES => label.extend([", ", &clip(value, LABEL_BYTES - label.len())]),
+        Some(label) if !label.ends_with('…') => label.push('…'),
+        Some(_) => {}
     }
 }
 

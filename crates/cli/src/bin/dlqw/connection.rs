@@ -1,8 +1,12 @@
-use std::{fs::File, io::Read, path::PathBuf};
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use dlqw_api::{Confidence, Connection, ConnectionInput, Queue};
+use dlqw_api::{Confidence, Connection, ConnectionInput, Identity, Queue, ServiceBusSettings};
 use dlqw_cli::Client;
 use dlqw_domain::text::thousands;
 use serde_json::json;
@@ -12,7 +16,7 @@ use crate::{
     Exit,
     output::{Output, Page, note, or_dash},
     password::{PasswordSource, can_ask},
-    values::number,
+    values::{number, word},
 };
 
 const LARGEST_CA_FILE: u64 = 1 << 20;
@@ -20,9 +24,11 @@ const LARGEST_CA_FILE: u64 = 1 << 20;
 #[derive(Subcommand)]
 pub enum Command {
     /// Add a broker (admin)
-    #[command(mut_arg("amqp", |amqp| amqp.required(true)), after_help = "Examples:
+    #[command(mut_arg("amqp", |amqp| amqp.required_unless_present_any(["service_bus", "identity"])), after_help = "Examples:
   dlqw connection add shop --amqp amqp://workbench@rabbit/shop --management http://rabbit:15672
-  dlqw connection add live --amqp amqps://r1 --amqp amqps://r2 --management https://r1:15671 --user dlq --ca-file ca.pem")]
+  dlqw connection add live --amqp amqps://r1 --amqp amqps://r2 --management https://r1:15671 --user dlq --ca-file ca.pem
+  dlqw connection add azure --service-bus --password-stdin < connection-string.txt
+  dlqw connection add azure --service-bus --namespace shop --identity managed")]
     Add {
         name: String,
         #[command(flatten)]
@@ -68,6 +74,8 @@ pub struct Fields {
     /// Another login for the management API; its password is asked for, or is the next line of standard input
     #[arg(long, value_name = "NAME")]
     management_user: Option<String>,
+    #[command(flatten)]
+    azure: AzureFields,
     /// A private certificate authority, in PEM
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
@@ -79,13 +87,65 @@ pub struct Fields {
     second_approver_above: Option<u32>,
 }
 
+#[derive(Args)]
+#[group(conflicts_with_all = ["amqp", "user", "management_user"])]
+struct AzureFields {
+    /// Azure Service Bus. Without --identity, the password is its connection string
+    #[arg(long)]
+    service_bus: bool,
+    /// How to sign in to Service Bus: connection-string, client-secret, managed, workload or azure-cli
+    #[arg(long, value_parser = word(Identity::ALL))]
+    identity: Option<Identity>,
+    /// The Service Bus namespace, for an Entra identity
+    #[arg(long, value_name = "NAME")]
+    namespace: Option<String>,
+    /// The tenant of an app registration
+    #[arg(long, value_name = "ID")]
+    tenant_id: Option<String>,
+    /// An app registration, or a user-assigned managed identity
+    #[arg(long, value_name = "ID")]
+    client_id: Option<String>,
+}
+
+impl AzureFields {
+    fn apply(&self, saved: Option<ServiceBusSettings>) -> Result<Option<ServiceBusSettings>> {
+        let settings = saved.or_else(|| (self.service_bus || self.identity.is_some()).then(Default::default));
+        let identity = self.identity.or(settings.as_ref().map(|saved| saved.identity)).unwrap_or_default();
+        ensure!(
+            identity != Identity::ConnectionString || [&self.namespace, &self.tenant_id, &self.client_id] == [&None; 3],
+            "--namespace, --tenant-id and --client-id need --identity: client-secret, managed, workload or azure-cli"
+        );
+        Ok(settings.map(|saved| {
+            let is_same = saved.identity == identity;
+            ServiceBusSettings {
+                identity,
+                namespace: self.namespace.clone().unwrap_or(saved.namespace),
+                tenant_id: self.tenant_id.clone().or(saved.tenant_id.filter(|_| is_same)),
+                client_id: self.client_id.clone().or(saved.client_id.filter(|_| is_same)),
+                ..saved
+            }
+        }))
+    }
+}
+
+pub fn read_authority(path: &Path) -> Result<String> {
+    let mut pem = String::new();
+    let read = File::open(path).and_then(|file| file.take(LARGEST_CA_FILE).read_to_string(&mut pem));
+    let length = read.with_context(|| format!("cannot read {} as PEM text", path.display()))?;
+    ensure!((length as u64) < LARGEST_CA_FILE, "{} is too large for a certificate", path.display());
+    Ok(pem)
+}
+
 impl Command {
     pub async fn run(self, client: &Client, output: Output) -> Result<Exit> {
         match self {
             Self::Add { name, fields } => {
                 let connection = fields.apply(Connection { name, ..Connection::default() })?;
                 let has_login = fields.user.is_some() || any_url(&fields.amqp, |url| !url.username().is_empty());
-                ensure!(has_login, "name the broker's login with --user, or in the URL as amqp://NAME@host");
+                ensure!(
+                    has_login || connection.service_bus.is_some(),
+                    "name the broker's login with --user, or in the URL as amqp://NAME@host"
+                );
                 let added = client.add_connection(&fields.with_passwords(connection)?).await?;
                 output.show(&added, describe_one)?;
                 output.hint(&format!("Next: dlqw connection test {}", added.name));
@@ -110,16 +170,10 @@ impl Command {
 impl Fields {
     fn apply(&self, saved: Connection) -> Result<Connection> {
         let or_saved = |given: &[String], saved| if given.is_empty() { saved } else { given.to_vec() };
-        let ca_certificate = self.ca_file.as_ref().map(|path| {
-            let mut pem = String::new();
-            let read = File::open(path).and_then(|file| file.take(LARGEST_CA_FILE).read_to_string(&mut pem));
-            let length = read.with_context(|| format!("cannot read {} as PEM text", path.display()))?;
-            ensure!((length as u64) < LARGEST_CA_FILE, "{} is too large for a certificate", path.display());
-            Ok(pem)
-        });
+        let ca_certificate = self.ca_file.as_deref().map(read_authority);
         Ok(Connection {
             name: saved.name,
-            service_bus: saved.service_bus,
+            service_bus: self.azure.apply(saved.service_bus)?,
             amqp_urls: or_saved(&self.amqp, saved.amqp_urls),
             management_urls: or_saved(&self.management, saved.management_urls),
             username: self.user.clone().unwrap_or(saved.username),
@@ -132,6 +186,11 @@ impl Fields {
 
     /// Reads each password that the URLs do not hold.
     fn with_passwords(&self, connection: Connection) -> Result<ConnectionInput> {
+        if let Some(ServiceBusSettings { identity, .. }) = connection.service_bus {
+            let name = if identity == Identity::ClientSecret { "client secret" } else { "connection string" };
+            let password = identity.has_secret().then(|| self.password.read(name)).transpose()?;
+            return Ok(ConnectionInput { connection, password, management_password: None });
+        }
         let read_unless_in = |urls: &[String], name: &str| {
             (!any_url(urls, |url| url.password().is_some())).then(|| self.password.read(name)).transpose()
         };
@@ -194,7 +253,14 @@ fn describe(page: &mut Page, connections: &[Connection]) {
     let rows = connections.iter().map(|it| {
         let second_approver = it.second_approver_above.map(|count| format!("second approver above {count}"));
         let rules: Vec<_> = it.read_only.then(|| "read-only".into()).into_iter().chain(second_approver).collect();
-        [it.name.clone(), it.username.clone(), it.amqp_urls.join(" "), it.management_urls.join(" "), rules.join(", ")]
+        let (login, address) = match &it.service_bus {
+            Some(bus) if it.username.is_empty() => {
+                (bus.identity.as_str().replace('_', "-"), format!("sb://{}", bus.namespace))
+            }
+            Some(bus) => (it.username.clone(), format!("sb://{}", bus.namespace)),
+            None => (it.username.clone(), it.amqp_urls.join(" ")),
+        };
+        [it.name.clone(), login, address, it.management_urls.join(" "), rules.join(", ")]
     });
     let headings = ["NAME", "LOGIN", "AMQP", "MANAGEMENT", "RULES"];
     page.table(&headings, rows, "There are no connections yet. An admin adds one with `dlqw connection add`.");
@@ -203,7 +269,7 @@ fn describe(page: &mut Page, connections: &[Connection]) {
 pub async fn queues(client: &Client, output: Output, connection: &str) -> Result<()> {
     output.show(&client.queues(connection).await?, |page, discovery| {
         let headings = ["QUEUE", "ROLE", "TYPE", ">DEPTH", ">CONSUMERS", "FED BY"];
-        page.table(&headings, discovery.queues.iter().map(queue_row), "This vhost has no queues.");
+        page.table(&headings, discovery.queues.iter().map(queue_row), "The broker has no queues.");
         for queue in &discovery.queues {
             if let Some(reader) = &queue.reader {
                 page.line(format!("{} is being read: {reader}", queue.name));

@@ -4,6 +4,7 @@ mod account;
 mod alert;
 mod audit;
 mod connection;
+mod dump;
 mod files;
 mod inspect;
 mod note;
@@ -80,6 +81,8 @@ enum Command {
     Vault,
     /// Write messages to a file without removing them
     Export(files::Export),
+    /// Write a queue's dead letters to a JSON file, straight from the broker; needs no server
+    DumpDlq(Box<dump::Dump>),
     /// Park a raw export in the vault, all of it or none (admin)
     Import(files::Import),
     /// Retry a queue's dead letters automatically, and park the rest
@@ -150,6 +153,7 @@ async fn run(arguments: Arguments, output: Output) -> Result<Exit> {
         Command::Plan(command) => return command.run(&client()?, output).await,
         Command::Vault => vault::show(&client()?, output).await,
         Command::Export(command) => command.run(&client()?, output).await,
+        Command::DumpDlq(command) => command.run(output).await,
         Command::Import(command) => command.run(&client()?, output).await,
         Command::Rule(command) => command.run(&client()?, output).await,
         Command::Status => status::show(&client()?, output).await,

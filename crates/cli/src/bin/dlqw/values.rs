@@ -30,7 +30,10 @@ pub fn time(text: &str) -> Result<DateTime, &'static str> {
     let in_utc = |format| NaiveDateTime::parse_from_str(&plain, format).ok();
     let midnight = || Some(plain.parse::<NaiveDate>().ok()?.and_time(NaiveTime::MIN));
     let naive = || in_utc("%F %T%.f").or_else(|| in_utc("%F %R")).or_else(midnight).map(|time| time.and_utc());
-    let found = text.parse().ok().or_else(naive).or_else(|| Utc::now().checked_sub_signed(age(text)?));
+    // ISO 8601 may leave out the seconds, or every separator.
+    let zoned = |format| Some(chrono::DateTime::parse_from_str(text, format).ok()?.to_utc());
+    let rare = || zoned("%FT%R%#z").or_else(|| zoned("%Y%m%dT%H%M%S%#z"));
+    let found = text.parse().ok().or_else(naive).or_else(rare).or_else(|| Utc::now().checked_sub_signed(age(text)?));
     found.ok_or("expected a time such as 2027-01-04, '2027-01-04 15:30' (UTC), or an age such as 15m, 2h or 7d")
 }
 

@@ -5,6 +5,7 @@ mod backlog;
 mod bench;
 mod comparison;
 mod distance;
+mod dump;
 mod features;
 mod letters;
 mod memory;
@@ -63,6 +64,8 @@ enum Part {
     Team,
     /// Start-up, idle memory, thousands of queues, and millions of audit entries
     Scale,
+    /// dump-dlq beside Microsoft's Python SDK, on the test bus
+    Dump,
     /// Decoding, masking, grouping and search, without a broker
     Engine,
 }
@@ -86,6 +89,9 @@ async fn run(supervisor: &mut Supervisor, place: Place, part: Part, options: &Op
     if part == Part::Engine {
         return engine(supervisor, &place, messages * BACKLOG_FACTOR).await;
     }
+    if part == Part::Dump {
+        return dump::run(&place, messages, options.runs).await;
+    }
     let bench = Bench::start(supervisor, place).await?;
     let usual = Load::classic(messages);
     match part {
@@ -101,7 +107,7 @@ async fn run(supervisor: &mut Supervisor, place: Place, part: Part, options: &Op
         Part::Features => features::run(&bench, [FEW, messages]).await?,
         Part::Team => team::run(&bench, messages).await?,
         Part::Scale => scale::run(supervisor, &bench, messages / 20, messages * 50).await?,
-        Part::Engine => unreachable!("it needs no services"),
+        Part::Dump | Part::Engine => unreachable!("it needs no services"),
     }
     bench.rig.broker.close().await
 }
