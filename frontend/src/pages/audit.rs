@@ -98,6 +98,8 @@ fn details(all: Map<String, Value>) -> Vec<AnyView> {
             Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
             Value::Null if name == "rate" => "max".into(),
             Value::Null => String::new(),
+            // The export has all of it.
+            Value::String(digest) if name == "digest" => digest.chars().take(12).chain(['…']).collect(),
             other => plain(&other),
         };
         let shown = (!text.is_empty()).then(|| {

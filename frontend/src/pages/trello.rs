@@ -63,6 +63,7 @@ fn Settings(saved: Option<Trello>, trello: Remote<Option<Trello>>) -> impl IntoV
             {state}
             <Form task on_submit>
                 <div class="pair">{secret("API key", "api_key", api_key)}{secret("Token", "token", token)}</div>
+                <p class="hint">"Both come from a Power-Up of yours. The token needs the scopes read and write."</p>
                 <Field label="Board" name="board_id" value=board required=true hint="Its URL, its short link or its id." />
                 <Field
                     label="List id"

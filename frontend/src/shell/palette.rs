@@ -39,8 +39,10 @@ pub fn Palette(open: RwSignal<bool>, keys: RwSignal<bool>) -> impl IntoView {
         }
     });
     on_cleanup(|| listener.remove());
+    // The back button works behind a dialog, and the buttons on offer would be those of the page before.
+    Effect::watch(route::current, move |_, _, _| open.set(false), false);
     view! {
-        <Dialog title="Go to or do" open>
+        <Dialog title="Commands" open>
             <Finder open keys />
         </Dialog>
     }

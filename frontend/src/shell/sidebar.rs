@@ -76,7 +76,7 @@ pub fn Sidebar(palette: RwSignal<bool>) -> impl IntoView {
             <nav aria-label="Main">
                 <button type="button" class="jump" on:click=move |_| palette.set(true)>
                     {Icon::SEARCH.view()}
-                    "Go to or do…"
+                    "Commands"
                     <kbd>"Ctrl K"</kbd>
                 </button>
                 {WORK.iter().map(entry).collect_view()}

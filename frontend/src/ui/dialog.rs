@@ -1,6 +1,6 @@
 use leptos::{html, prelude::*};
 
-use super::{Button, Form, Icon};
+use super::{Button, Form, Icon, give_focus_back_on_cleanup};
 use crate::remote::Task;
 
 /// A modal dialog. Its content is built anew each time that it opens.
@@ -11,8 +11,8 @@ pub fn Dialog(#[prop(into)] title: String, open: RwSignal<bool>, children: Child
         open.get().then(|| untrack(|| {
             let dialog = NodeRef::<html::Dialog>::new();
             Effect::new(move || _ = dialog.get().map(|dialog| dialog.show_modal()));
-            // Closing it through the browser gives the focus back to where it was.
-            let close = move || _ = dialog.get_untracked().map(|dialog| dialog.close());
+            give_focus_back_on_cleanup();
+            let close = move || open.set(false);
             view! {
                 <dialog node_ref=dialog aria-label=title.clone() on:close=move |_: leptos::ev::Event| open.set(false)>
                     <h2>{title.clone()}</h2>

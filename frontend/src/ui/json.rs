@@ -110,6 +110,14 @@ pub fn long_text(text: &str) -> AnyView {
     text_from(StoredValue::new(text.to_owned()), 0)
 }
 
+/// A dotted name or a path, which a line may break only between the parts of.
+pub fn long_name(name: &str) -> AnyView {
+    if name.len() > BYTES_AT_FIRST {
+        return long_text(name);
+    }
+    name.split_inclusive(['.', '/', '\\']).map(|part| (part.to_owned(), leptos::html::wbr())).collect_view().into_any()
+}
+
 fn text_from(text: StoredValue<String>, from: usize) -> AnyView {
     let all = text.read_value();
     // Each request shows several times as much as is there already.

@@ -14,6 +14,23 @@ pub fn focus_in_place(selector: &str) {
     window().scroll_to_with_x_and_y(0.0, top);
 }
 
+/// Whether the keyboard is on no control, so that taking it there disturbs nobody.
+pub fn is_focus_idle() -> bool {
+    document().active_element().is_none_or(|element| element.matches("body, main") == Ok(true))
+}
+
+/// Once the calling component is gone, the keyboard goes on from where it was before.
+pub fn give_focus_back_on_cleanup() {
+    let before = StoredValue::new_local(document().active_element());
+    on_cleanup(move || {
+        if let Some(before) = before.try_get_value().flatten() {
+            request_animation_frame(move || {
+                _ = is_focus_idle().then(|| before.unchecked_into::<HtmlElement>().focus())
+            });
+        }
+    });
+}
+
 /// While the calling component lives, a bare press of `key` outside any field or dialog runs `action`.
 pub fn shortcut(key: &'static str, action: impl Fn() + 'static) {
     let listener = window_event_listener(ev::keydown, move |press| {

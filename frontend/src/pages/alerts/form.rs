@@ -108,10 +108,10 @@ pub fn ChannelForm(saved: Option<Channel>, channels: Remote<Vec<Channel>>, open:
                 <Checks legend="Alert when" choices chosen=kinds />
                 <div class="pair" hidden=move || !has(AlertKind::Depth) && !has(AlertKind::Growth)>
                     <div hidden=move || !has(AlertKind::Depth)>
-                        <Field label="Too deep is more than" name="depth_above" value=depth />
+                        <Field label="Too deep above" name="depth_above" value=depth hint="Messages in one queue." />
                     </div>
                     <div hidden=move || !has(AlertKind::Growth)>
-                        <Field label="Fast is, in 10 minutes, more than" name="growth_above" value=growth />
+                        <Field label="Growing fast above" name="growth_above" value=growth hint="New messages in 10 minutes." />
                     </div>
                 </div>
                 <div class="pair">

@@ -134,8 +134,11 @@ fn alert_row(delivery: AlertDelivery) -> AnyView {
         (None, None, _) => badge(Tone::Bad, "Given up"),
     };
     let fault = fault.filter(|_| delivered_at.is_none()).map(|fault| {
-        let next = next_attempt_at.map(|at| (", next ", ago(at)));
-        view! { <small>{fault}" ("{counted(attempts.into(), "attempt")}{next}")"</small> }
+        let next = next_attempt_at.map(|at| (", the next on ", stamp(at)));
+        view! {
+            <small>{fault}</small>
+            <small>{counted(attempts.into(), "attempt")}{next}</small>
+        }
     });
     let queue = alert.connection.zip(alert.queue).map(|(connection, queue)| Route::queue(&connection, &queue));
     let label = kind_label(alert.kind);

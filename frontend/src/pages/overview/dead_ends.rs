@@ -9,6 +9,7 @@ use super::{
 use crate::{format::counted, ui::*};
 
 const SHOWN: usize = 50;
+const UNFOLDED: usize = 3;
 
 #[component]
 pub fn DeadEnds(survey: Memo<Survey>) -> impl IntoView {
@@ -38,7 +39,7 @@ pub fn DeadEnds(survey: Memo<Survey>) -> impl IntoView {
         let is_needed = count > 0 || !unguarded.is_empty();
         let unguarded = (!unguarded.is_empty()).then(|| {
             view! {
-                <details class="unguarded">
+                <details class="unguarded" open={unguarded.len() <= UNFOLDED}>
                     <summary>
                         {counted(unguarded.len() as u64, "working queue")}" without a dead-letter exchange"
                     </summary>

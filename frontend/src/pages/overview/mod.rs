@@ -107,7 +107,7 @@ fn Brokers(connections: Vec<Connection>) -> impl IntoView {
                 .then(|| {
                     view! {
                         <Queues title="Retry delays" entries=delays class="delays">
-                            <footer>"Messages wait here, then go back to be tried again."</footer>
+                            <p class="aside">"Messages wait here, then go back to be tried again."</p>
                         </Queues>
                     }
                 })
@@ -131,7 +131,7 @@ fn tiles(survey: &Survey, plans: Option<Vec<Plan>>) -> [AnyView; 4] {
     let losing = survey.dead.iter().filter(|entry| entry.is_losing()).count() as u64;
     [
         tile("Dead letters", figure(survey.dead.iter().filter_map(|entry| entry.queue.depth).sum()), None),
-        tile("Queues about to lose some", figure(losing), (losing > 0).then_some(Tone::Bad)),
+        tile("Queues at risk of loss", figure(losing), (losing > 0).then_some(Tone::Bad)),
         in_states("Plans running", &[PlanState::Queued, PlanState::Running], Tone::Info),
         in_states("Awaiting approval", &[PlanState::Checked], Tone::Warning),
     ]

@@ -91,6 +91,7 @@ fn ApprovalForm(live: Live, task: Task) -> impl IntoView {
             if then_run { run.send().await } else { Ok(approved) }
         });
     };
+    Effect::new(|| _ = is_focus_idle().then(|| focus_in_place("input[name=count]")));
     let why_not = live.part(why_not);
     let consequence = live.part(wording::consequence);
     view! {

@@ -142,7 +142,7 @@ fn SettingsForm(live: Live, open: RwSignal<bool>) -> impl IntoView {
                             label="Keep a copy"
                             name="keep_copy"
                             value=keep_copy
-                            hint="Each replayed message can then be restored from the vault, like a discard."
+                            hint="Each replayed message can then be restored from the vault, like a discard. Service Bus always keeps one."
                         />
                     }
                 })}

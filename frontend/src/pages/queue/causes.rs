@@ -207,14 +207,7 @@ fn Line(snapshot: Snapshot, rows: Memo<Option<Rows>>, key: String) -> impl IntoV
             </label>
             <small class="dotted">
                 {row.detail.map(|detail| view! { <span class="detail">{detail}</span> })}
-                {row
-                    .span
-                    .map(|(first, last)| {
-                        view! {
-                            <span>"last "{ago(last)}</span>
-                            <span class="wide">"first "{ago(first)}</span>
-                        }
-                    })}
+                {row.span.map(when)}
             </small>
             <div class="apart">
                 {(row.replayed > 0)
@@ -247,6 +240,15 @@ fn Line(snapshot: Snapshot, rows: Memo<Option<Rows>>, key: String) -> impl IntoV
             {cause.map(|cause| view! { <RecordButton snapshot cause title /> })}
         </li>
     }
+}
+
+fn when((first, last): (DateTime, DateTime)) -> AnyView {
+    let began = ((last - first).num_minutes() > 0).then(|| view! { <span class="wide">"began "{ago(first)}</span> });
+    view! {
+        <span>"latest "{ago(last)}</span>
+        {began}
+    }
+    .into_any()
 }
 
 fn distinction(distinction: Distinction, sampled: bool) -> AnyView {

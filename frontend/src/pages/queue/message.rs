@@ -91,7 +91,7 @@ fn heading(message: &MessageView) -> AnyView {
     let error = message.exception_message.as_deref().map(|text| view! { <p>{long_text(text)}</p> });
     view! {
         <div class="failure">
-            <h3>{name}</h3>
+            <h3>{long_name(&name)}</h3>
             {error}
         </div>
     }
@@ -176,8 +176,9 @@ fn stack_trace(trace: &str) -> AnyView {
         let (call, place) = frame.split_at(frame.find('(').unwrap_or(frame.len()));
         view! {
             <div class="frame">
-                <span class="call">{long_text(call)}</span>
-                {long_text(place)}
+                <span class="call">{long_name(call)}</span>
+                <wbr />
+                {long_name(place)}
             </div>
         }
         .into_any()

@@ -23,7 +23,7 @@ fn start_of(timeline: &Timeline, bucket: usize) -> DateTime {
 /// Bar heights in percent. A bucket with anything in it stays visible.
 fn heights(counts: &[u64]) -> impl Iterator<Item = u64> {
     let tallest = counts.iter().copied().max().unwrap_or(0).max(1);
-    counts.iter().map(move |&count| if count == 0 { 0 } else { (count * 100 / tallest).max(8) })
+    counts.iter().map(move |&count| if count == 0 { 0 } else { (count * 100 / tallest).max(4) })
 }
 
 pub fn sparkline(counts: &[u64]) -> AnyView {
