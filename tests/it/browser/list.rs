@@ -52,7 +52,8 @@ async fn a_long_list_holds_few_rows_and_keeps_its_place() {
     browser.command("Vault").await;
     browser.sees("h1", "Vault").await;
     browser.back().await;
-    until("the place after going back", async || top_row(&browser).await == middle + 9 && page_top().await == 150).await;
+    until("the place after going back", async || top_row(&browser).await == middle + 9 && page_top().await == 150)
+        .await;
 
     browser.type_keys("jjx").await;
     browser.sees(".panel .json", &format!("n: {}", middle + 10)).await;

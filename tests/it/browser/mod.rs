@@ -8,6 +8,7 @@ mod outages;
 mod overview;
 mod pages;
 mod replay;
+mod reverse_proxy;
 mod settings;
 mod triage;
 mod vault;

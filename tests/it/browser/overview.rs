@@ -16,7 +16,7 @@ async fn the_overview_puts_the_worst_first_and_reads_no_message() {
     let reads = app.audited(AuditAction::InspectionOpened).await.len();
 
     let browser = Browser::signed_in(&app, "viewer", "/").await;
-    browser.sees(".tiles", "Dead letters 11 Queues about to lose some 1 Plans running 0 Awaiting approval 1").await;
+    browser.sees(".tiles", "Dead letters 11 Queues at risk of loss 1 Plans running 0 Awaiting approval 1").await;
     assert_eq!(browser.text(".dead .name a").await, "letters.dlq orders.dlq");
     assert_eq!(browser.count(".dead li:first-child .loss.bad").await, 1);
     assert_eq!(browser.text(".dead li:last-child :is(.source, .sink)").await, "orders orders.dlq");

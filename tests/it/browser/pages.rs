@@ -5,20 +5,21 @@ use dlqw_tests::*;
 use serde_json::json;
 use thirtyfour::Key;
 
-use super::{failed_with, queue_page};
-
-const PREFIX: &str = "/tools/dlq";
+use super::{
+    failed_with, queue_page,
+    reverse_proxy::{PREFIX, start_behind_proxy},
+};
 
 #[tokio::test]
 async fn every_page_is_accessible_fits_a_phone_and_stays_under_the_prefix() {
-    let app = App::builder().set("DLQW_PUBLIC_URL", format!("http://127.0.0.1{PREFIX}")).start().await;
+    let (app, site) = start_behind_proxy(|_| App::builder()).await;
     app.broker.declare_orders(json!({ "x-message-ttl": 1_800_000 })).await;
     app.broker.declare("lossy", json!({ "x-dead-letter-exchange": "missing" })).await;
     let letter = |number| failed_with(Letter::number(number), ["Timed out", "No such order"][number as usize % 2]);
     app.broker.fail(ORDERS, (0..8).map(letter)).await;
     app.execute(&app.plan_some(DLQ, Selection { first: Some(2), ..Selection::default() }, full_speed()).await).await;
 
-    let browser = Browser::start(&app.server.url).await;
+    let browser = Browser::start(&site).await;
     let mut faults = Vec::new();
     let mut check = async |selector: &str, text: &str| {
         browser.sees(selector, text).await;
@@ -28,7 +29,7 @@ async fn every_page_is_accessible_fits_a_phone_and_stays_under_the_prefix() {
     browser.open(&format!("{PREFIX}{}", queue_page())).await;
     check("h1", "Sign in").await;
     browser.sign_in("admin").await;
-    browser.click("#message-1").await;
+    browser.click("#message-3").await;
     check(".panel", "Rejected in orders").await;
     browser.press("Close").await;
     browser.click("[name=search]").await;
@@ -75,10 +76,11 @@ async fn every_page_is_accessible_fits_a_phone_and_stays_under_the_prefix() {
     let fetched = browser.script("return performance.getEntriesByType('resource').map(it => it.name)", vec![]).await;
     let fetched: Vec<String> = serde_json::from_value(fetched).unwrap();
     assert!(fetched.iter().any(|url| url.ends_with(".wasm")), "{fetched:?}");
-    assert!(fetched.iter().all(|url| url.starts_with(&format!("{}{PREFIX}/", app.server.url))), "{fetched:?}");
+    assert!(fetched.iter().all(|url| url.starts_with(&format!("{site}{PREFIX}/"))), "{fetched:?}");
 
     // Going back shows each page again.
     browser.resize(390, 800).await;
+    assert_eq!(browser.script("return innerWidth", vec![]).await, 390);
     while browser.count(".action-bar").await == 0 {
         browser.back().await;
         browser.until_none(".skeleton").await;

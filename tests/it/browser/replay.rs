@@ -109,7 +109,8 @@ async fn a_running_plan_is_paused_resumed_and_sped_up() {
     browser.sees(".about", "Running").await;
     browser.sees(".progress .figures", "Time left about").await;
     let polls = async || {
-        let script = "return performance.getEntriesByType('resource').filter(it => it.name.endsWith(arguments[0])).length";
+        let script =
+            "return performance.getEntriesByType('resource').filter(it => it.name.endsWith(arguments[0])).length";
         browser.script(script, vec![json!(plan.id)]).await
     };
     until("progress that came with no poll", async || {

@@ -76,7 +76,8 @@ async fn an_admin_manages_users_tokens_and_connections() {
     };
     assert_eq!(status_with_token().await, 200);
     browser.press("Close").await;
-    browser.sees("tbody", "in 6 days").await;
+    browser.sees("button:focus", "Create a token").await;
+    browser.sees("tbody", "in 7 days").await;
     browser.press_beside("nightly", "Revoke").await;
     browser.click("dialog .primary").await;
     until("the token to stop working", async || status_with_token().await == 401).await;

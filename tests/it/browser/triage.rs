@@ -85,7 +85,7 @@ async fn ticked_messages_are_replayed_and_a_new_filter_unticks_them() {
 }
 
 #[tokio::test]
-async fn a_click_on_the_timeline_sets_the_time_range() {
+async fn a_drag_over_the_timeline_sets_the_time_range() {
     let app = App::start().await;
     app.broker.declare_orders(json!({})).await;
     let failed_on = |(number, day): (u64, u8)| {
@@ -95,6 +95,8 @@ async fn a_click_on_the_timeline_sets_the_time_range() {
     app.broker.publish("", DLQ, (0..).zip([1, 1, 9, 20, 20, 20]).map(failed_on)).await;
     let browser = Browser::signed_in(&app, "viewer", &queue_page()).await;
     browser.press("UTC").await;
+    browser.drag(".timeline [title^='3 messages']", ".timeline [title^='1 message']").await;
+    browser.sees(".action-bar", "4 messages matching the filters").await;
     browser.click(".timeline [title^='3 messages']").await;
     browser.sees(".action-bar", "3 messages matching the filters").await;
     browser.sees(".chip", "From 20 Mar 2020").await;
@@ -109,13 +111,6 @@ async fn a_click_on_the_timeline_sets_the_time_range() {
 async fn a_replay_takes_no_mouse() {
     let app = App::start().await.with_dead_letters(3).await;
     let browser = Browser::signed_in(&app, "operator", "/plans").await;
-    let tab_to = async |selector: &str| {
-        until(selector, async || {
-            browser.type_keys(&Key::Tab.value().to_string()).await;
-            browser.count(&format!("{selector}:focus")).await == 1
-        })
-        .await
-    };
     browser.command(DLQ).await;
     browser.sees(".extent", "Whole queue").await;
     browser.sees(".action-bar", "3 messages").await;
@@ -123,7 +118,7 @@ async fn a_replay_takes_no_mouse() {
     browser.sees(".action-bar", "2 messages picked by hand").await;
     browser.command("Plan replay").await;
     browser.sees("main", "Type 2 to confirm").await;
-    tab_to("[name=count]").await;
+    until("the count to have the focus", async || browser.count("[name=count]:focus").await == 1).await;
     browser.type_keys(&format!("2{}", Key::Enter.value())).await;
     assert_eq!(numbers(&app.broker.take(ORDERS, 2).await), [0, 2]);
 }

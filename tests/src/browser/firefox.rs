@@ -3,7 +3,7 @@
 use std::{
     fs,
     io::{self, BufRead, BufReader, Read},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
 };
 
@@ -14,9 +14,24 @@ use crate::{die_with_test, services::unique, setting};
 
 const CHOSEN_FOLDER: u8 = 2;
 
-pub struct Downloads(pub PathBuf);
+pub struct Profile(PathBuf);
 
-impl Drop for Downloads {
+impl Profile {
+    fn create() -> Self {
+        let profile = Self(std::env::temp_dir().join(unique("dlqw_firefox")));
+        fs::create_dir_all(profile.downloads()).unwrap();
+        fs::create_dir(profile.0.join("chrome")).unwrap();
+        // Otherwise the window cannot be as narrow as a phone.
+        fs::write(profile.0.join("chrome/userChrome.css"), ":root { min-width: 0 !important }").unwrap();
+        profile
+    }
+
+    pub fn downloads(&self) -> PathBuf {
+        self.0.join("downloads")
+    }
+}
+
+impl Drop for Profile {
     fn drop(&mut self) {
         _ = fs::remove_dir_all(&self.0);
     }
@@ -55,6 +70,7 @@ fn frugal_preferences() -> FirefoxPreferences {
         "dom.ipc.processPrelaunch.enabled",
         "extensions.webextensions.remote",
         "fission.autostart",
+        "javascript.options.wasm_optimizingjit",
         "media.rdd-process.enabled",
         "network.process.enabled",
     ];
@@ -70,19 +86,22 @@ impl Browser {
         let (_geckodriver, url) = Geckodriver::start();
         let mut firefox = DesiredCapabilities::firefox();
         firefox.set_firefox_binary(&setting("DLQW_TEST_FIREFOX")).unwrap();
-        for argument in ["--headless", "--width=1440", "--height=1200"] {
+        let profile = Profile::create();
+        for argument in ["--headless", "--width=1440", "--height=1200", "--profile", profile.0.to_str().unwrap()] {
             firefox.add_arg(argument).unwrap();
         }
-        let downloads = Downloads(std::env::temp_dir().join(unique("dlqw_downloads")));
-        fs::create_dir_all(&downloads.0).unwrap();
         let mut preferences = frugal_preferences();
-        preferences.set("browser.download.dir", &downloads.0).unwrap();
+        preferences.set("toolkit.legacyUserProfileCustomizations.stylesheets", true).unwrap();
+        // Pages could otherwise use only the system's fonts, which differ between machines.
+        let fonts = Path::new(&setting("DLQW_TEST_GECKODRIVER")).ancestors().nth(2).unwrap().join("fonts/");
+        preferences.set("security.sandbox.content.read_path_whitelist", fonts).unwrap();
+        preferences.set("browser.download.dir", profile.downloads()).unwrap();
         preferences.set("browser.download.folderList", CHOSEN_FOLDER).unwrap();
         firefox.set_preferences(preferences).unwrap();
         // The session is ended from another runtime, where a pooled connection of this one would hang.
         let client =
             reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0).build().unwrap();
         let driver = WebDriver::builder(url, firefox).client(client).connect().await.unwrap();
-        Self { driver, _geckodriver, site: site.into(), downloads }
+        Self { driver, _geckodriver, site: site.into(), profile }
     }
 }

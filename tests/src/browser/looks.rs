@@ -43,7 +43,7 @@ impl Browser {
         serde_json::from_value(self.script(&format!("return (async () => {{ {AUDIT} }})()"), vec![]).await).unwrap()
     }
 
-    /// Sets the size of the page itself. Firefox keeps its window some 450 pixels wide at least.
+    /// Sets the size of the page itself.
     pub async fn resize(&self, width: u32, height: u32) {
         let frame = self.script("return [outerWidth - innerWidth, outerHeight - innerHeight]", vec![]).await;
         let [sides, bars]: [u32; 2] = serde_json::from_value(frame).unwrap();

@@ -6,21 +6,25 @@ mod looks;
 use std::{
     fs,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use serde_json::{Value, json};
 use thirtyfour::prelude::*;
 
-use self::firefox::{Downloads, Geckodriver};
+use self::firefox::{Geckodriver, Profile};
 pub use self::looks::console_assets;
-use crate::{App, PASSWORD, eventually, until};
+use crate::{App, PASSWORD, until, wait::settle};
+
+/// Between attempts, or the asking would starve the page.
+const BREATH: Duration = Duration::from_millis(100);
 
 /// The fields drop in order: ending the session is what closes Firefox.
 pub struct Browser {
     driver: WebDriver,
     _geckodriver: Geckodriver,
     site: String,
-    downloads: Downloads,
+    profile: Profile,
 }
 
 impl Browser {
@@ -81,12 +85,20 @@ impl Browser {
     }
 
     pub async fn sees(&self, selector: &str, text: &str) {
-        let mut page = PageOnFailure(String::new());
-        until(&format!("{text:?} in {selector}"), async || {
-            page.0 = self.text("body").await;
-            self.text(selector).await.contains(text)
+        self.retry(&format!("{text:?} in {selector}"), async || self.text(selector).await.contains(text).then_some(()))
+            .await;
+    }
+
+    /// If it never works, the failure quotes the page.
+    async fn retry<T>(&self, what: &str, attempt: impl AsyncFn() -> Option<T>) -> T {
+        settle(what, async || match attempt().await {
+            Some(done) => Ok(done),
+            None => {
+                tokio::time::sleep(BREATH).await;
+                Err(self.text("body").await)
+            }
         })
-        .await;
+        .await
     }
 
     pub async fn count(&self, selector: &str) -> usize {
@@ -95,9 +107,7 @@ impl Browser {
 
     /// Tries again while the element is missing, covered or being redrawn.
     async fn act<T>(&self, target: By, action: impl AsyncFn(WebElement) -> WebDriverResult<T>) -> T {
-        let mut page = PageOnFailure(String::new());
-        eventually(&format!("{target}"), async || {
-            page.0 = self.text("body").await;
+        self.retry(&target.to_string(), async || {
             // The last, because a dialog's button comes after the one that opened it.
             let element = self.driver.find_all(target.clone()).await.ok()?.pop()?;
             // The driver does not scroll to what is in the window but under the action bar.
@@ -141,7 +151,7 @@ impl Browser {
 
     /// Firefox holds the name with an empty file until the download is whole.
     pub async fn downloaded(&self, name: &str) -> PathBuf {
-        let file = self.downloads.0.join(name);
+        let file = self.profile.downloads().join(name);
         until(name, async || fs::metadata(&file).is_ok_and(|found| found.len() > 0)).await;
         file
     }
@@ -177,17 +187,15 @@ impl Browser {
         self.act(By::Css(selector), click).await;
     }
 
+    pub async fn drag(&self, from: &str, to: &str) {
+        let drag = async |start: WebElement| {
+            let end = self.driver.find(By::Css(to)).await?;
+            self.driver.action_chain().drag_and_drop_element(&start, &end).perform().await
+        };
+        self.act(By::Css(from), drag).await;
+    }
+
     pub async fn until_none(&self, selector: &str) {
         until(&format!("{selector} to go"), async || self.count(selector).await == 0).await;
-    }
-}
-
-struct PageOnFailure(String);
-
-impl Drop for PageOnFailure {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            eprintln!("the page said: {}", self.0);
-        }
     }
 }
