@@ -1,6 +1,6 @@
 //! What servers and workers alike do in the background, so that it is done whichever of them is alive.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use dlqw_domain::{
     audit::AuditAction,
@@ -10,42 +10,64 @@ use dlqw_domain::{
 use crate::{App, Result, actor::SYSTEM, plans};
 
 const TICK: Duration = Duration::from_millis(500);
-const TICKS_PER_ERASURE: u64 = 10;
-const TICKS_PER_SWEEP: u64 = 120;
-/// Each pruning is itself audited, so it is done hourly.
-const TICKS_PER_PRUNING: u64 = 7200;
+
+#[derive(Debug, Clone, Copy)]
+enum Chore {
+    OverduePlans,
+    Surveys,
+    Alerts,
+    Deliveries,
+    Erasure,
+    Sweep,
+    Pruning,
+}
+
+/// Each with the rest that follows once it is done. A pruning is itself audited, so it is rare.
+const CHORES: [(Chore, Duration); 7] = [
+    (Chore::OverduePlans, Duration::ZERO),
+    (Chore::Surveys, Duration::ZERO),
+    (Chore::Alerts, Duration::ZERO),
+    (Chore::Deliveries, Duration::ZERO),
+    (Chore::Erasure, Duration::from_secs(5)),
+    (Chore::Sweep, Duration::from_secs(60)),
+    (Chore::Pruning, Duration::from_secs(3600)),
+];
 
 impl App {
+    /// A chore that fails is tried again at the next tick, and holds up no other.
     pub(crate) async fn keep_house(self) {
-        let (mut was_failing, mut is_pruning) = (false, false);
-        for tick in 0.. {
-            self.inspections.trim(&self.config);
-            let chores = async {
-                while self.end_overdue_plan().await? {}
-                if tick % TICKS_PER_SWEEP == 0 {
-                    self.store.sweep().await?;
+        let (mut due_at, mut was_failing) = ([Instant::now(); CHORES.len()], [false; CHORES.len()]);
+        loop {
+            for (index, (chore, rest)) in CHORES.into_iter().enumerate() {
+                self.inspections.trim(&self.config);
+                if due_at[index] > Instant::now() {
+                    continue;
                 }
-                if !self.config.survey.is_zero() {
-                    self.start_surveys(self.config.survey).await?;
+                let outcome = self.work_on(chore).await;
+                match &outcome {
+                    Ok(false) => due_at[index] = Instant::now() + rest,
+                    Err(problem) if !was_failing[index] => tracing::warn!(?chore, %problem, "housekeeping is failing"),
+                    _ => {}
                 }
-                self.alert_on_plans().await?;
-                self.deliver_alerts().await?;
-                // A little at a time, so that a long backlog keeps no plan waiting.
-                if let Some(days) = self.config.retention_days.filter(|_| is_pruning || tick % TICKS_PER_PRUNING == 0) {
-                    is_pruning = self.store.prune(SYSTEM, days).await?;
-                }
-                if tick % TICKS_PER_ERASURE == 0 {
-                    while self.erase_old_discards().await? {}
-                }
-                Result::Ok(())
-            };
-            let outcome = chores.await;
-            if let (Err(problem), false) = (&outcome, was_failing) {
-                tracing::warn!(%problem, "housekeeping is failing");
+                was_failing[index] = outcome.is_err();
             }
-            was_failing = outcome.is_err();
             tokio::time::sleep(TICK).await;
         }
+    }
+
+    /// A long chore is done a little at a time, so that it keeps no plan waiting. Says whether more may be left.
+    async fn work_on(&self, chore: Chore) -> Result<bool> {
+        match (chore, self.config.retention_days) {
+            (Chore::OverduePlans, _) => while self.end_overdue_plan().await? {},
+            (Chore::Surveys, _) if !self.config.survey.is_zero() => self.start_surveys(self.config.survey).await?,
+            (Chore::Alerts, _) => self.alert_on_plans().await?,
+            (Chore::Deliveries, _) => self.deliver_alerts().await?,
+            (Chore::Erasure, _) => return self.erase_old_discards().await,
+            (Chore::Sweep, _) => self.store.sweep().await?,
+            (Chore::Pruning, Some(days)) => return Ok(self.store.prune(SYSTEM, days).await?),
+            (Chore::Surveys | Chore::Pruning, _) => {}
+        }
+        Ok(false)
     }
 
     async fn end_overdue_plan(&self) -> Result<bool> {

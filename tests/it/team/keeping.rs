@@ -63,6 +63,8 @@ async fn retention_prunes_what_is_old_and_finished_and_says_so() {
     let recent = app.plan(DLQ, full_speed()).await;
 
     app.settings.insert("DLQW_RETENTION_DAYS".into(), "30".into());
+    // Another chore that keeps failing must not hold it up.
+    execute(&app, "DROP TABLE alerts").await.unwrap();
     app.add_worker().await;
     let pruned = eventually("pruning", async || app.audited(AuditAction::RecordsPruned).await.pop()).await;
 
