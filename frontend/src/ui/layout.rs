@@ -22,7 +22,7 @@ pub fn PageHeader(
                                 {label}
                             </a>
                         }
-                    })} <h1>{title}</h1> <div class="about">{about.run()}</div>
+                    })} <h1>{super::long_name(&title)}</h1> <div class="about">{about.run()}</div>
             </div>
             <div class="actions">{children.map(|children| children())}</div>
         </header>
@@ -84,7 +84,7 @@ pub fn fact(name: &'static str, value: impl IntoAny) -> AnyView {
 }
 
 pub fn link(route: &Route, text: &str) -> AnyView {
-    view! { <a href=route.href()>{text.to_owned()}</a> }.into_any()
+    view! { <a href=route.href()>{super::long_name(text)}</a> }.into_any()
 }
 
 /// A bar of parts, each a class and a count. Widths go through the CSSOM, which the content security policy allows.

@@ -9,6 +9,7 @@ mod overview;
 mod pages;
 mod replay;
 mod reverse_proxy;
+mod service_bus;
 mod settings;
 mod triage;
 mod vault;

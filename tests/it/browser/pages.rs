@@ -72,6 +72,8 @@ async fn every_page_is_accessible_fits_a_phone_and_stays_under_the_prefix() {
         assert!(browser.address().await.path().starts_with(PREFIX), "{link}");
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+    browser.script("document.querySelector('main').append(document.createElement('button'))", vec![]).await;
+    assert!(browser.accessibility_faults().await.concat().contains("button-name"), "axe-core sees no planted fault");
 
     let fetched = browser.script("return performance.getEntriesByType('resource').map(it => it.name)", vec![]).await;
     let fetched: Vec<String> = serde_json::from_value(fetched).unwrap();

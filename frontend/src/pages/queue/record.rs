@@ -27,7 +27,8 @@ fn outcome(plan: &CausePlan) -> String {
     parts.extend(
         faults.iter().filter(|(count, _)| *count > 0).map(|(count, how)| format!("{} {how}", thousands(*count))),
     );
-    parts.join(", ")
+    let share = (plan.of_cause < plan.count).then(|| format!("; {} of this cause", thousands(plan.of_cause)));
+    parts.join(", ") + &share.unwrap_or_default()
 }
 
 /// The note and the latest plan, for the cause's row.
@@ -58,11 +59,10 @@ pub fn RecordButton(snapshot: Snapshot, cause: Fingerprint, title: Signal<String
     let cause = StoredValue::new(cause);
     let plan = |plan: &CausePlan| {
         let name = format!("{} {}", words(plan.action.as_str()), messages(plan.count));
-        let share = (plan.of_cause < plan.count).then(|| format!("; {} were of this cause", thousands(plan.of_cause)));
         view! {
             <li>
                 <span>
-                    {link(&Route::Plan(plan.id.clone()), &name)} <small>{outcome(plan)}{share}</small>
+                    {link(&Route::Plan(plan.id.clone()), &name)} <small>{outcome(plan)}</small>
                     <small>"by "{plan.owner.clone()}" "{ago(plan.created_at)}</small>
                 </span>
                 <span>{badge_of(plan.state, plan.tally)}</span>

@@ -1,6 +1,6 @@
 //! All that can be done with a selection.
 
-use dlqw_api::{NewPark, NewPlan, Vault};
+use dlqw_api::{Connection, NewPark, NewPlan, Vault};
 use dlqw_domain::{
     plan::{Action, Settings},
     role::Role,
@@ -25,11 +25,14 @@ use crate::{
 
 pub fn why_not(snapshot: Snapshot, action: Action) -> Option<String> {
     let inspection = snapshot.inspection.read();
-    let read_only =
-        snapshot.connections.map(|all| all.iter().any(|it| it.read_only && it.name == inspection.connection));
+    let is = |test: fn(&Connection) -> bool| {
+        snapshot.connections.map(|all| all.iter().any(|it| it.name == inspection.connection && test(it))) == Some(true)
+    };
+    let one_way = "Service Bus lets nobody write to a dead-letter queue. Replay them instead.";
     let changes_broker = action.publishes() || inspection.shelf.is_none();
     session::lacks(plan::role_for(action))
-        .or_else(|| (changes_broker && read_only == Some(true)).then(|| "This connection is read-only.".into()))
+        .or_else(|| (changes_broker && is(|it| it.read_only)).then(|| "This connection is read-only.".into()))
+        .or_else(|| (action == Action::Restore && is(|it| it.service_bus.is_some())).then(|| one_way.into()))
         .or_else(|| still_reading(snapshot))
 }
 
