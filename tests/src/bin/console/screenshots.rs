@@ -9,9 +9,9 @@ const SETTLING: Duration = Duration::from_millis(1500);
 
 pub async fn take(app: &App, folder: &Path) {
     let browser = Browser::signed_in(app, "operator", "/").await;
-    browser.resize(1440, 900).await;
+    browser.resize(1440, 1020).await;
     let shoot = async |name: &str, theme: &str| {
-        browser.press(theme).await;
+        browser.click(&format!("[aria-label='{theme} theme']")).await;
         browser.until_none(".skeleton, .toasts p").await;
         browser.script("document.activeElement.blur(); scrollTo(0, 0)", vec![]).await;
         tokio::time::sleep(SETTLING).await;
@@ -29,7 +29,8 @@ pub async fn take(app: &App, folder: &Path) {
     browser.sees(".action-bar", "from 1 cause").await;
     browser.click(".virtual li:first-child a").await;
     browser.sees(".panel", "Stack trace").await;
-    shoot("queue", "Light theme").await;
+    shoot("queue", "Light").await;
+    browser.resize(1440, 860).await;
 
     browser.press("Queues").await;
     browser.press("orders.dlq").await;
@@ -45,9 +46,9 @@ pub async fn take(app: &App, folder: &Path) {
     browser.approve_and_run("1243").await;
     let sent = async || browser.text(".headline strong").await.parse().unwrap_or(0);
     until("the replay to get going", async || sent().await > 300).await;
-    shoot("plan", "Dark theme").await;
+    shoot("plan", "Dark").await;
 
     browser.press("Queues").await;
     browser.sees(".trend", "in").await;
-    shoot("overview", "Light theme").await;
+    shoot("overview", "Light").await;
 }

@@ -30,7 +30,7 @@ const CLICKS: [(&str, &str, &str); 7] = [
     ("Pick a cause", ".causes li:nth-child(2) input", ".virtual li[aria-setsize='87'] a"),
     ("Open a message", ".virtual a", ".panel .json"),
     ("Close it", ".panel > header > :last-child", ".console:not(:has(.panel))"),
-    ("Filter by a facet", ".facets section:last-child button:last-of-type", ".causes li:only-child"),
+    ("Filter by a facet", ".facets section:nth-child(3) button:last-of-type", ".causes li:only-child"),
     ("Go to the audit trail", "nav a[href$='/audit']", ".audit td"),
     ("Go to the overview", "nav a[href='/']", ".queues a"),
 ];
