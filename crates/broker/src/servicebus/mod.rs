@@ -64,8 +64,8 @@ impl ServiceBus {
     }
 
     /// Does without the Manage right what the Atom API would. `None` if there is no such entity.
-    async fn by_amqp<T>(&self, work: impl AsyncFnOnce(&Wire) -> fault::Outcome<T>) -> Result<Option<T>> {
-        let wire = Wire::open(self).await?;
+    async fn by_amqp<T>(&self, work: impl AsyncFnOnce(&Arc<Wire>) -> fault::Outcome<T>) -> Result<Option<T>> {
+        let wire = Arc::new(Wire::open(self).await?);
         let outcome = work(&wire).await;
         wire.close().await;
         match outcome {

@@ -1,6 +1,9 @@
 //! Peeking, which takes no lock and changes nothing.
 
+use std::sync::Arc;
+
 use serde_amqp::Value;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     entity::Entity,
@@ -15,8 +18,10 @@ pub const LARGEST_PAGE: usize = 250;
 const FIRST_PAGE: usize = 10;
 const PAGE_BYTES: usize = 4 << 20;
 
+type Encoded = Vec<Vec<u8>>;
+
 /// Each message from that sequence number on, in the broker's encoding. A short page is not the end; an empty one is.
-async fn encoded_page(wire: &Wire, source: &Entity, from: i64, count: usize) -> Outcome<Vec<Vec<u8>>> {
+async fn encoded_page(wire: &Wire, source: &Entity, from: i64, count: usize) -> Outcome<Encoded> {
     let body = [("from-sequence-number", Value::Long(from)), ("message-count", Value::Int(count as i32))];
     let mut answer = match wire.ask(&source.to_string(), Request::new("com.microsoft:peek-message", body)).await {
         Err(fault) if fault.is(NO_MESSAGE) => Value::Null,
@@ -43,24 +48,39 @@ fn decoded(page: &[Vec<u8>], source: &Entity, from: i64) -> Outcome<Vec<Peeked>>
 pub struct Cursor {
     /// `None` at the end.
     from: Option<i64>,
+    /// The next page is asked for while this one is worked on. With the sequence number that it starts from.
+    ahead: Option<(i64, AbortOnDropHandle<Outcome<Encoded>>)>,
     page_size: usize,
     pub read: u64,
 }
 
 impl Cursor {
     pub fn at_start() -> Self {
-        Self { from: Some(0), page_size: FIRST_PAGE, read: 0 }
+        Self { from: Some(0), ahead: None, page_size: FIRST_PAGE, read: 0 }
     }
 
     pub fn is_at_end(&self) -> bool {
         self.from.is_none()
     }
 
-    pub async fn next(&mut self, wire: &Wire, source: &Entity) -> Outcome<Vec<Peeked>> {
+    pub async fn next(&mut self, wire: &Arc<Wire>, source: &Entity) -> Outcome<Vec<Peeked>> {
         let Some(from) = self.from else { return Ok(Vec::new()) };
-        let encoded = encoded_page(wire, source, from, self.page_size).await?;
+        let ahead = match self.ahead.take() {
+            Some((start, asking)) => Some(asking.await.map_err(Fault::lost)??).filter(|_| start == from),
+            None => None,
+        };
+        let encoded = match ahead {
+            Some(encoded) => encoded,
+            None => encoded_page(wire, source, from, self.page_size).await?,
+        };
         let largest = encoded.iter().map(Vec::len).max().unwrap_or_default();
         self.page_size = (PAGE_BYTES / largest.max(1)).clamp(1, LARGEST_PAGE);
+        let last = encoded.last().and_then(|last| message::decode(last, source));
+        self.ahead = last.and_then(|last| last.sequence_number.checked_add(1)).map(|start| {
+            let (wire, source, count) = (wire.clone(), source.clone(), self.page_size);
+            let asking = tokio::spawn(async move { encoded_page(&wire, &source, start, count).await });
+            (start, AbortOnDropHandle::new(asking))
+        });
         let mut page = decoded(&encoded, source, from)?;
         // The pages of a partitioned entity are not in order, and a read must not go round in circles.
         page.retain(|peeked| peeked.sequence_number >= from);
@@ -71,7 +91,7 @@ impl Cursor {
 }
 
 /// For credentials that may not ask for the count.
-pub async fn count(wire: &Wire, source: &Entity) -> Outcome<u64> {
+pub async fn count(wire: &Arc<Wire>, source: &Entity) -> Outcome<u64> {
     let mut cursor = Cursor::at_start();
     while !cursor.is_at_end() {
         cursor.next(wire, source).await?;

@@ -128,7 +128,8 @@ enum Exit {
     ClosedPipe = 141,
 }
 
-#[tokio::main(flavor = "current_thread")]
+// The worker talks to the broker while a dump is being written.
+#[tokio::main(worker_threads = 1)]
 async fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let output = Output { json: arguments.json };

@@ -3,20 +3,49 @@
 use std::{
     collections::HashSet,
     fs::{self, File},
-    io::{BufRead, BufReader, BufWriter, Read, Seek, Write},
+    io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write},
     path::{Path, PathBuf},
+    sync::mpsc::{self, RecvTimeoutError},
+    thread::{self, JoinHandle},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 
 const BUFFER_BYTES: usize = 256 << 10;
+const BETWEEN_SYNCS: Duration = Duration::from_millis(100);
 
 /// Dropping it leaves nothing behind.
 pub struct DumpFile {
     path: PathBuf,
     writer: BufWriter<NamedTempFile>,
     is_empty: bool,
+    syncer: Syncer,
+}
+
+/// Moves what has been written to the disk meanwhile, so that little is left to wait for at the end.
+struct Syncer {
+    running: mpsc::Sender<()>,
+    thread: JoinHandle<io::Result<()>>,
+}
+
+impl Syncer {
+    fn start(file: File) -> Self {
+        let (running, ended) = mpsc::channel();
+        let thread = thread::spawn(move || {
+            while ended.recv_timeout(BETWEEN_SYNCS) == Err(RecvTimeoutError::Timeout) {
+                file.sync_data()?;
+            }
+            Ok(())
+        });
+        Self { running, thread }
+    }
+
+    fn stop(self) -> io::Result<()> {
+        drop(self.running);
+        self.thread.join().expect("syncing does not panic")
+    }
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -34,7 +63,8 @@ impl DumpFile {
         );
         let file = tempfile::Builder::new().prefix(".dlqw-dump-").tempfile_in(folder_of(path));
         let file = file.map_err(|error| anyhow::anyhow!("cannot create {}: {}", path.display(), error.kind()))?;
-        Ok(Self { path: path.into(), writer: BufWriter::with_capacity(BUFFER_BYTES, file), is_empty: true })
+        let syncer = Syncer::start(file.as_file().try_clone()?);
+        Ok(Self { path: path.into(), syncer, writer: BufWriter::with_capacity(BUFFER_BYTES, file), is_empty: true })
     }
 
     pub fn push(&mut self, element: &[u8]) -> Result<()> {
@@ -44,10 +74,11 @@ impl DumpFile {
     }
 
     pub fn finish(self) -> Result<()> {
-        let Self { path, mut writer, is_empty } = self;
+        let Self { path, mut writer, is_empty, syncer } = self;
         let finish = || {
             writer.write_all(if is_empty { b"[]\n" } else { b"\n]\n" })?;
             let file = writer.into_inner().map_err(|error| error.into_error())?;
+            syncer.stop()?;
             file.as_file().sync_all()?;
             file.persist(&path).map(drop).map_err(|failure| failure.error)
         };
