@@ -7,8 +7,10 @@ use dlqw_domain::message::Message;
 
 use super::{Match, Operand, property};
 
-/// The most that Service Bus allows. It also bounds how deep the parser goes.
+/// The most that Service Bus allows.
 const LONGEST: usize = 1024;
+/// Each level of parentheses or NOT costs stack.
+const DEEPEST: usize = 32;
 
 /// SQL's three values, and our own doubt.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -80,6 +82,7 @@ impl Expression {
         let mut parser = Parser {
             tokens: tokens(Some(text).filter(|text| text.len() <= LONGEST)?)?.into_iter().peekable(),
             parameters,
+            depth: 0,
         };
         parser.any().filter(|_| parser.tokens.next().is_none())
     }
@@ -184,6 +187,7 @@ fn quoted(text: &str) -> Option<(String, &str)> {
 struct Parser<'a> {
     tokens: Peekable<std::vec::IntoIter<Token>>,
     parameters: &'a [(String, Operand)],
+    depth: usize,
 }
 
 impl Parser<'_> {
@@ -212,6 +216,13 @@ impl Parser<'_> {
     }
 
     fn predicate(&mut self) -> Option<Expression> {
+        self.depth += 1;
+        let predicate = if self.depth > DEEPEST { None } else { self.test() };
+        self.depth -= 1;
+        predicate
+    }
+
+    fn test(&mut self) -> Option<Expression> {
         let not = |expression| Expression::Not(Box::new(expression));
         if self.skips("not") {
             return self.predicate().map(not);
