@@ -78,6 +78,14 @@ impl TestBus {
         self.namespace.lock().declare(&format!("{topic}/Subscriptions/{name}"), settings, Some(filter));
     }
 
+    /// As if they had failed in `entity`, which forwards its dead letters to `queue`.
+    pub fn forward(&self, entity: &str, queue: &str, letters: impl IntoIterator<Item = Letter>) {
+        for letter in letters {
+            let letter = letter.annotated("x-opt-deadletter-source", entity.to_owned().into());
+            self.namespace.lock().send(&queue.to_lowercase(), letter).expect("the queue takes it");
+        }
+    }
+
     /// As if they had been sent to the queue or subscription, and had failed there.
     pub fn dead_letter(&self, entity: &str, letters: impl IntoIterator<Item = Letter>) {
         let mut namespace = self.namespace.lock();

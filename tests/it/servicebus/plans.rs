@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use dlqw_api::{NewPark, NewRule, NewVaultInspection};
+use dlqw_api::{Export, ExportFormat, NewEdit, NewPark, NewRule, NewVaultInspection};
 use dlqw_domain::{
+    patch::{Edit, Patch},
     plan::{Action, FindingCode, Outcome, PlanState, Verdict},
     rule::RuleSettings,
     selection::Selection,
@@ -66,6 +67,41 @@ async fn a_replay_that_the_broker_accepts_and_drops_can_be_sent_again_from_the_v
     assert!(finding(&restore, FindingCode::TargetNotWritable).fix.as_ref().unwrap().contains("Replay the messages"));
     app.carry_out(Action::Replay, &copies, Selection::default()).await;
     assert_eq!(numbers_in(&bus, QUEUE), span(0..5));
+}
+
+#[tokio::test]
+async fn a_masked_export_and_an_edit_work_as_on_any_queue() {
+    let bus = bus_with(0, Settings::default());
+    let body = r#"{"currency": "XXX", "password": "hunter2-secret"}"#;
+    bus.dead_letter(QUEUE, [Letter::new("m-0", "OrderPlaced", body).with("token", "hunter2-secret")]);
+    let app = app_on(&bus).await;
+    let (inspection, selection) = (app.inspect(DEAD).await.id, Selection::default());
+
+    let export = Export { format: ExportFormat::Json, selection: selection.clone() };
+    let file =
+        String::from_utf8(app.operator.export(&inspection, &export).await.unwrap().whole().await.unwrap()).unwrap();
+    assert!(file.contains("XXX") && file.contains(r#""sequence_number":"1""#) && !file.contains("hunter2"), "{file}");
+    let patch = Patch(vec![Edit::Set { place: "$currency".into(), value: r#""EUR""#.into() }]);
+    let plan =
+        app.operator.create_edit(&NewEdit { inspection, selection, settings: full_speed(), patch }).await.unwrap();
+    app.completed(&app.launch(&plan).await).await;
+
+    let sent = bus.letters(QUEUE).remove(0);
+    assert_eq!(sent.sections(), [body.replace("XXX", "EUR").as_bytes()]);
+    assert_eq!((sent.id(), sent.text("token")), (Some("m-0"), Some("hunter2-secret")));
+}
+
+#[tokio::test]
+async fn forwarded_dead_letters_go_back_to_where_they_failed() {
+    let bus = bus_with(0, Settings::default());
+    bus.declare_queue("errors", Settings::default());
+    bus.forward(QUEUE, "errors", (0..9).map(Letter::number));
+    let app = app_on(&bus).await;
+
+    app.completed(&app.launch(&app.plan_some("errors", numbered_in(6..8), full_speed()).await).await).await;
+
+    until("the locks to be given back", async || bus.locks("errors").0 == 0).await;
+    assert_eq!((numbers_in(&bus, QUEUE), numbers_in(&bus, "errors")), (span(6..8), vec![0, 1, 2, 3, 4, 5, 8]));
 }
 
 #[tokio::test]
