@@ -39,7 +39,8 @@ async fn a_key_is_shown_nowhere_and_goes_to_no_other_namespace() {
 
     assert!(app.admin.test_connection(&kept(connection.clone())).await.unwrap().ok);
     let wrong = input(bus.connection_string(Rights::Manage).replace(&Rights::Manage.key(), &Rights::Send.key()));
-    assert_eq!(app.admin.test_connection(&wrong).await.unwrap().endpoints[0].failed_at, Some(Stage::Login));
+    let endpoints = app.admin.test_connection(&wrong).await.unwrap().endpoints;
+    assert_eq!(Vec::from_iter(endpoints.iter().map(|it| it.failed_at)), [Some(Stage::Login)]);
 
     let audited = app.audited(AuditAction::ConnectionChanged).await;
     let shown = serde_json::to_string(&(&connection, audited)).unwrap() + app.server.log().as_str();

@@ -111,7 +111,10 @@ pub async fn test(bus: &ServiceBus) -> ConnectionTest {
         });
         EndpointTest { url, failed_at, message: outcome.unwrap_or_else(|fault| fault.to_string()) }
     };
-    let endpoints =
+    // To the Atom API a wrong key looks like one without the Manage right.
+    let is_misleading = signed_in.is_err() && listed.as_ref().is_ok_and(|said| said == NEEDS_MANAGE);
+    let mut endpoints =
         vec![report(format!("sb://{}", address.namespace), signed_in), report(address.management_url.clone(), listed)];
+    endpoints.truncate(if is_misleading { 1 } else { 2 });
     ConnectionTest { ok: endpoints.iter().all(|endpoint| endpoint.failed_at.is_none()), endpoints }
 }
