@@ -12,7 +12,7 @@ use web_sys::{
 const PAGE: &str = "page";
 /// Scrolling has ended once it has paused for this long.
 pub const REST: Duration = Duration::from_millis(150);
-const PATIENCE_MS: f64 = 5000.0;
+const PATIENCE_MS: f64 = 10_000.0;
 
 thread_local! {
     /// Until when the page is still being scrolled back to its place.

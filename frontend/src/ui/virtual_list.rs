@@ -94,7 +94,8 @@ impl VirtualList {
         let viewport = NodeRef::new();
         self.viewport.set(viewport);
         let settle = move || {
-            if let Some(offset) = self.offset.try_get_untracked() {
+            // Until the rows have come, the place that was recalled would be cut down to the top.
+            if let Some(offset) = self.offset.try_get_untracked().filter(|_| self.rows.get_untracked() > 0) {
                 self.scroll_to(offset);
             }
         };

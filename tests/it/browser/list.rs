@@ -51,6 +51,10 @@ async fn a_long_list_holds_few_rows_and_keeps_its_place() {
     until("the place after a reload", async || top_row(&browser).await == middle + 9 && page_top().await == 150).await;
     browser.command("Vault").await;
     browser.sees("h1", "Vault").await;
+    // The list is drawn before its rows come.
+    let delay = "const send = window.fetch, pause = () => new Promise(done => setTimeout(done, 1500));
+        window.fetch = async (url, init) => (url.endsWith('/messages') && await pause(), send(url, init))";
+    browser.script(delay, vec![]).await;
     browser.back().await;
     until("the place after going back", async || top_row(&browser).await == middle + 9 && page_top().await == 150)
         .await;
