@@ -101,13 +101,13 @@ async fn inspect(Source { connection, queue, shelf }: Source, reuse: bool) -> An
 #[component]
 pub fn QueuePage(source: Source) -> impl IntoView {
     let Source { connection, queue, shelf } = source.clone();
-    let (source, opening, id) = (StoredValue::new(source), Task::default(), RwSignal::new(None));
-    let open = move |reuse| opening.run(inspect(source.get_value(), reuse), move |started| id.set(Some(started.id)));
+    let (source, opening, started) = (StoredValue::new(source), Task::default(), RwSignal::new(None));
+    let open = move |reuse| opening.run(inspect(source.get_value(), reuse), move |found| started.set(Some(found)));
     open(true);
     let read_again = Callback::new(move |()| open(false));
     let opening_state = move || match opening.problem.get() {
         Some(problem) => Some(view! { <ProblemNotice problem retry=read_again /> }.into_any()),
-        None => id.read().is_none().then(|| Skeleton().into_any()),
+        None => started.read().is_none().then(|| Skeleton().into_any()),
     };
     let (parent, title) = match shelf {
         None => (("Queues", Route::Overview), queue.clone()),
@@ -122,20 +122,22 @@ pub fn QueuePage(source: Source) -> impl IntoView {
             <Button label="Read again" icon=Icon::REFRESH busy=opening.busy on_press=read_again />
         </PageHeader>
         {opening_state}
-        <For each=move || id.get() key=InspectionId::clone let:id>
-            <Inspected id read_again />
+        <For each=move || started.get() key=|started| started.id.clone() let:started>
+            <Inspected started read_again />
         </For>
     }
 }
 
 #[component]
-fn Inspected(id: InspectionId, read_again: Callback<()>) -> impl IntoView {
+fn Inspected(started: Inspection, read_again: Callback<()>) -> impl IntoView {
+    let id = started.id.clone();
     let is_gone =
         |remote: Remote<Inspection>| remote.problem().is_some_and(|problem| problem.kind == ProblemKind::Gone);
     let pause = move |remote: Remote<Inspection>| {
         (!is_gone(remote)).then(|| if remote.map(|it| it.state.is_over()) == Some(true) { 4000 } else { 300 })
     };
     let remote = Remote::<Inspection>::new(move || api::get(format!("/inspections/{id}"))).polled(pause);
+    remote.set(&started);
     let gone = Memo::new(move |_| is_gone(remote));
     move || match gone.get() {
         true => view! {
