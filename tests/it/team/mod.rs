@@ -19,7 +19,9 @@ const CONTENT: &str = "planted-body-text";
 /// With [`SECRET`] in its error and its body, and [`CONTENT`] in its body.
 fn failure(error: &str, correlation_id: &str) -> Letter {
     Letter::json(json!({"note": CONTENT, "password": SECRET}))
-        .headers(json!({"x-original-exchange": "shop", "x-exception-message": format!("{error} with password={SECRET}")}))
+        .headers(
+            json!({"x-original-exchange": "shop", "x-exception-message": format!("{error} with password={SECRET}")}),
+        )
         .with(|it| it.with_correlation_id(correlation_id.into()))
 }
 

@@ -17,6 +17,7 @@ use std::{net::SocketAddr, process::ExitCode, time::Duration};
 use axum::{Router, serve::ListenerExt};
 use clap::{CommandFactory, FromArgMatches};
 use dlqw_store::{DatabaseUrl, MasterKey, Store};
+use futures_util::future::LocalBoxFuture;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -39,12 +40,11 @@ struct Arguments {
     command: Option<commands::Command>,
 }
 
-/// `prepare` gives all that is served, the probes that it is handed included.
-pub fn main(
-    name: &'static str,
-    listen: Listen,
-    prepare: impl AsyncFnOnce(&App, Router) -> Result<Router, String>,
-) -> ExitCode {
+/// Gives all that is served, the probes that it is handed included. Not generic, so that both binaries share one
+/// compiled copy of all that surrounds it.
+type Prepare = fn(&App, Router) -> LocalBoxFuture<'_, Result<Router, String>>;
+
+pub fn main(name: &'static str, listen: Listen, prepare: Prepare) -> ExitCode {
     let arguments = Arguments::from_arg_matches(&Arguments::command().name(name).get_matches());
     let Arguments { command } = arguments.unwrap_or_else(|error| error.exit());
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it is the workspace's provider")]
@@ -71,11 +71,7 @@ async fn open(database: DatabaseUrl, master_key: &MasterKey) -> Result<Store, St
     })
 }
 
-async fn serve(
-    name: &'static str,
-    listen: Listen,
-    prepare: impl AsyncFnOnce(&App, Router) -> Result<Router, String>,
-) -> Result<(), String> {
+async fn serve(name: &'static str, listen: Listen, prepare: Prepare) -> Result<(), String> {
     let (config, database, master_key) = Config::from_env(listen)?;
     let traces = telemetry::start(name, &config)?;
     let cannot_listen = |error| format!("{}: cannot listen on {}: {error}.", listen.variable, config.listen);
