@@ -245,8 +245,9 @@ ALTER TABLE audit_chain ENABLE ALWAYS TRIGGER append_only;
 -- Beside the two shelves that people see, a rule has `waiting` for its back-off, and `limbo` while a message is on its
 -- way in or out. `due_at` is when a discard is erased, or a retry is due.
 CREATE SEQUENCE vault_ids;
+-- Rows change shelves faster than the statistics follow, so the planner is left no choice: each query fits one index.
 CREATE TABLE vault (
-    id bigint PRIMARY KEY,
+    id bigint NOT NULL,
     connection_id text NOT NULL,
     queue text NOT NULL,
     shelf text NOT NULL,
@@ -257,11 +258,12 @@ CREATE TABLE vault (
     item integer,
     stored_at timestamptz NOT NULL DEFAULT now(),
     due_at timestamptz,
-    sealed bytea NOT NULL
+    sealed bytea NOT NULL,
+    PRIMARY KEY (shelf, connection_id, queue, id)
 ) WITH (toast_tuple_target = 8160);
 ALTER TABLE vault ALTER sealed SET STORAGE EXTERNAL;
-CREATE INDEX ON vault (connection_id, queue, shelf, id);
-CREATE INDEX ON vault (shelf, due_at) WHERE shelf <> 'parked';
+CREATE INDEX ON vault (due_at) WHERE shelf = 'discarded' AND due_at IS NOT NULL;
+CREATE INDEX ON vault (connection_id, queue, due_at, id) WHERE shelf = 'waiting' AND due_at IS NOT NULL;
 
 CREATE TABLE rules (
     id text PRIMARY KEY,

@@ -7,7 +7,7 @@ use dlqw_domain::{
     plan::{PlanState, Step},
 };
 
-use crate::{App, Result, actor::SYSTEM, plans};
+use crate::{App, Result, actor::SYSTEM, plans, process};
 
 const TICK: Duration = Duration::from_millis(500);
 
@@ -20,14 +20,16 @@ enum Chore {
     Erasure,
     Sweep,
     Pruning,
+    Memory,
 }
 
 /// Each with the rest that follows once it is done. A pruning is itself audited, so it is rare.
-const CHORES: [(Chore, Duration); 7] = [
+const CHORES: [(Chore, Duration); 8] = [
     (Chore::OverduePlans, Duration::ZERO),
     (Chore::Surveys, Duration::ZERO),
     (Chore::Alerts, Duration::ZERO),
     (Chore::Deliveries, Duration::ZERO),
+    (Chore::Memory, Duration::from_secs(2)),
     (Chore::Erasure, Duration::from_secs(5)),
     (Chore::Sweep, Duration::from_secs(60)),
     (Chore::Pruning, Duration::from_secs(3600)),
@@ -62,6 +64,7 @@ impl App {
             (Chore::Surveys, _) if !self.config.survey.is_zero() => self.start_surveys(self.config.survey).await?,
             (Chore::Alerts, _) => self.alert_on_plans().await?,
             (Chore::Deliveries, _) => self.deliver_alerts().await?,
+            (Chore::Memory, _) => process::give_back_memory(),
             (Chore::Erasure, _) => return self.erase_old_discards().await,
             (Chore::Sweep, _) => self.store.sweep().await?,
             (Chore::Pruning, Some(days)) => return Ok(self.store.prune(SYSTEM, days).await?),

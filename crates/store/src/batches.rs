@@ -192,7 +192,8 @@ impl Change {
         let query = query.bind(format!("{:02x}", ItemResult::UNCERTAIN.0));
         plan.tally.uncertain = query.fetch_one(&mut *self.tx).timed().await? as u64;
         if plan.tally.uncertain > 0 {
-            let sql = "UPDATE vault SET uncertain = true WHERE connection_id = $2 AND queue = $3 AND plan_id = $1 AND item IN (
+            let sql = "UPDATE vault SET uncertain = true
+                       WHERE shelf IN ('parked', 'discarded') AND connection_id = $2 AND queue = $3 AND plan_id = $1 AND item IN (
                          SELECT number FROM plan_batches, unnest(items) WITH ORDINALITY AS listed(number, place)
                          WHERE plan_id = $1 AND get_byte(results, place::integer - 1) = $4)";
             let query = sqlx::query(sql).bind(plan.id().as_str()).bind(plan.frozen.connection_id.as_str());

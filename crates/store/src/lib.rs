@@ -62,8 +62,9 @@ impl Store {
 
         let options = PgPoolOptions::new().max_connections(12).acquire_timeout(Duration::from_secs(4));
         let options = options.after_connect(|connection, _| {
-            // A frozen process must not keep its locks.
-            Box::pin(async { connection.execute("SET idle_in_transaction_session_timeout = '10s'").await.map(drop) })
+            // A frozen process must not keep its locks, and a plan made for an empty table must not meet a full one.
+            let sql = "SET idle_in_transaction_session_timeout = '10s'; SET plan_cache_mode = force_custom_plan";
+            Box::pin(async move { connection.execute(sql).await.map(drop) })
         });
         Ok(Self { pool: options.connect_lazy_with(url), keys })
     }

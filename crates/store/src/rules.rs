@@ -13,6 +13,7 @@ use crate::{
     Change, Result, Store, VaultKey, VaultRow,
     error::{Timed, parse},
     keys::Keys,
+    vault::PAGE_BYTES,
 };
 
 const SELECT: &str = "SELECT rules.*, name, (
@@ -108,38 +109,38 @@ impl Store {
     }
 
     /// The queue no longer has these, so each goes on to wait or be parked.
-    pub async fn leave_limbo(&self, ids: &[i64]) -> Result<()> {
+    pub async fn leave_limbo(&self, key: &VaultKey, ids: &[i64]) -> Result<()> {
         let sql =
             "UPDATE vault SET uncertain = false, shelf = CASE WHEN due_at IS NULL THEN 'parked' ELSE 'waiting' END
-                   WHERE id = ANY($1) AND shelf = 'limbo'";
-        sqlx::query(sql).bind(ids).execute(&self.pool).timed().await.map(drop)
+                   WHERE shelf = 'limbo' AND connection_id = $1 AND queue = $2 AND id = ANY($3)";
+        sqlx::query(sql)
+            .bind(key.connection.as_str())
+            .bind(&key.queue)
+            .bind(ids)
+            .execute(&self.pool)
+            .timed()
+            .await
+            .map(drop)
     }
 
     pub async fn due_retries(&self, key: &VaultKey) -> Result<Vec<VaultRow>> {
         let sql = "SELECT id, reason, uncertain, sealed FROM (
-                     SELECT *, sum(octet_length(sealed)) OVER (ORDER BY id) - octet_length(sealed) AS ahead FROM (
+                     SELECT *, sum(octet_length(sealed)) OVER (ORDER BY due_at, id ROWS UNBOUNDED PRECEDING) - octet_length(sealed) AS ahead FROM (
                        SELECT * FROM vault WHERE connection_id = $1 AND queue = $2 AND shelf = 'waiting' AND due_at <= now()
-                       ORDER BY id LIMIT 500) AS next
-                   ) AS weighed WHERE ahead < 16000000";
-        let rows =
-            sqlx::query_as(sql).bind(key.connection.as_str()).bind(&key.queue).fetch_all(&self.pool).timed().await?;
-        rows.into_iter().map(|row| key.open(&self.keys, row)).collect()
+                       ORDER BY due_at, id LIMIT 1000) AS next
+                   ) AS weighed WHERE ahead < $3";
+        self.read_page(key, sqlx::query_as(sql).bind(key.connection.as_str()).bind(&key.queue).bind(PAGE_BYTES)).await
     }
 
     /// The intent to send: a crash from here on leaves these parked as uncertain. Gives those that were still waiting,
     /// and none if the lease has run out.
     pub async fn begin_retries(&self, rule: &StoredRule, ids: &[i64]) -> Result<Vec<i64>> {
         let sql = "UPDATE vault SET shelf = 'limbo', reason = 'uncertain_send', uncertain = true
-                   WHERE id = ANY($3) AND shelf = 'waiting'
+                   WHERE shelf = 'waiting' AND connection_id = $4 AND queue = $5 AND id = ANY($3)
                      AND EXISTS (SELECT FROM rules WHERE id = $1 AND term = $2 AND next_round_at > now() AND NOT paused FOR SHARE)
                    RETURNING id";
-        sqlx::query_scalar(sql)
-            .bind(rule.rule.id.as_str())
-            .bind(rule.term)
-            .bind(ids)
-            .fetch_all(&self.pool)
-            .timed()
-            .await
+        let query = sqlx::query_scalar(sql).bind(rule.rule.id.as_str()).bind(rule.term).bind(ids);
+        query.bind(rule.key.connection.as_str()).bind(&rule.key.queue).fetch_all(&self.pool).timed().await
     }
 
     /// Forgets old attempts, and all but a rule's latest million. Parks what a removed rule left behind.

@@ -6,7 +6,7 @@ use dlqw_domain::{
     id::ConnectionId,
     vault::{Reason, Shelf},
 };
-use sqlx::PgConnection;
+use sqlx::{PgConnection, Postgres, postgres::PgArguments, query::QueryAs};
 
 use crate::{
     Change, Lease, Result, Store,
@@ -14,7 +14,7 @@ use crate::{
     keys::Keys,
 };
 
-const PAGE_BYTES: i64 = 16 << 20;
+pub(crate) const PAGE_BYTES: i64 = 16 << 20;
 
 #[derive(Debug, Clone)]
 pub struct VaultKey {
@@ -57,14 +57,14 @@ pub struct VaultRow {
     pub message: Vec<u8>,
 }
 
-pub(crate) type Row = (i64, String, bool, Vec<u8>);
+type Row = (i64, String, bool, Vec<u8>);
 
 impl VaultKey {
     fn row_name(&self, id: i64) -> String {
         format!("vault {id} {} {}", self.connection, self.queue)
     }
 
-    pub(crate) fn open(&self, keys: &Keys, (id, reason, uncertain, sealed): Row) -> Result<VaultRow> {
+    fn open(&self, keys: &Keys, (id, reason, uncertain, sealed): Row) -> Result<VaultRow> {
         Ok(VaultRow { id, reason: parse(&reason)?, uncertain, message: keys.data.open(&self.row_name(id), &sealed)? })
     }
 }
@@ -135,29 +135,46 @@ impl Store {
                            WHERE connection_id = $1 AND queue = $2 AND shelf = $3 AND id > $4 AND id <= $5 ORDER BY id LIMIT 2000) AS next
                    ) AS weighed WHERE ahead < $6";
         let query = sqlx::query_as(sql).bind(key.connection.as_str()).bind(&key.queue).bind(shelf.as_str());
-        let rows = query.bind(after).bind(last).bind(PAGE_BYTES).fetch_all(&self.pool).timed().await?;
+        self.read_page(key, query.bind(after).bind(last).bind(PAGE_BYTES)).await
+    }
+
+    /// In its index's order. A planner that takes a new shelf for a small one would sort all of it for every page.
+    pub(crate) async fn read_page(
+        &self,
+        key: &VaultKey,
+        query: QueryAs<'_, Postgres, Row, PgArguments>,
+    ) -> Result<Vec<VaultRow>> {
+        let mut tx = self.pool.begin_with("BEGIN; SET LOCAL enable_sort = off").timed().await?;
+        let rows = query.fetch_all(&mut *tx).timed().await?;
+        tx.commit().timed().await?;
         rows.into_iter().map(|row| key.open(&self.keys, row)).collect()
     }
 
     /// Moves those of the rows that are still where the caller saw them.
     pub async fn move_in_vault(
         &self,
+        key: &VaultKey,
         ids: &[i64],
-        from: Berth,
-        to: Berth,
+        (from, to): (Berth, Berth),
         reason: Reason,
         due_in: Option<u32>,
     ) -> Result<()> {
+        if ids.is_empty() {
+            return Ok(());
+        }
         let sql =
             "UPDATE vault SET shelf = $3, reason = $4, stored_at = now(), due_at = now() + make_interval(secs => $5),
                      uncertain = (uncertain AND $2 <> 'limbo') OR $4 = 'uncertain_send'
-                   WHERE id = ANY($1) AND shelf = $2";
+                   WHERE shelf = $2 AND connection_id = $6 AND queue = $7 AND id = ANY($1)";
         let query = sqlx::query(sql).bind(ids).bind(from.as_str()).bind(to.as_str()).bind(reason.as_str());
-        query.bind(due_in.map(f64::from)).execute(&self.pool).timed().await.map(drop)
+        let query = query.bind(due_in.map(f64::from)).bind(key.connection.as_str()).bind(&key.queue);
+        query.execute(&self.pool).timed().await.map(drop)
     }
 
-    pub async fn erase_from_vault(&self, ids: &[i64]) -> Result<()> {
-        sqlx::query("DELETE FROM vault WHERE id = ANY($1)").bind(ids).execute(&self.pool).timed().await.map(drop)
+    pub async fn erase_from_vault(&self, key: &VaultKey, shelf: Shelf, ids: &[i64]) -> Result<()> {
+        let sql = "DELETE FROM vault WHERE shelf = $1 AND connection_id = $2 AND queue = $3 AND id = ANY($4)";
+        let query = sqlx::query(sql).bind(shelf.as_str()).bind(key.connection.as_str()).bind(&key.queue);
+        query.bind(ids).execute(&self.pool).timed().await.map(drop)
     }
 
     pub async fn holdings(&self) -> Result<Vec<Holding>> {
@@ -191,8 +208,9 @@ impl Change {
 
     /// Erases some of the discards whose time is up, and says how many.
     pub async fn erase_old_discards(&mut self) -> Result<u64> {
-        let sql = "DELETE FROM vault WHERE id IN (
-                     SELECT id FROM vault WHERE shelf = 'discarded' AND due_at <= now() LIMIT 20000 FOR UPDATE SKIP LOCKED)";
+        let sql = "DELETE FROM vault WHERE ctid = ANY(array(
+                     SELECT ctid FROM vault WHERE shelf = 'discarded' AND due_at <= now()
+                     ORDER BY due_at LIMIT 20000 FOR UPDATE SKIP LOCKED))";
         Ok(sqlx::query(sql).execute(&mut *self.tx).timed().await?.rows_affected())
     }
 

@@ -12,6 +12,10 @@ pub fn fold_into<'a>(text: &str, out: &'a mut Vec<u8>) -> &'a [u8] {
     /// Short enough that one accent does not send much plain text down the slow path.
     const STRIDE: usize = 64;
     out.clear();
+    if text.is_ascii() {
+        out.extend(text.bytes().map(|byte| byte.to_ascii_lowercase()));
+        return out;
+    }
     let mut rest = text;
     while !rest.is_empty() {
         let piece;

@@ -1,6 +1,9 @@
 //! Streams a selection as a file, and removes nothing.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use dlqw_api::{Export, ExportFormat, Problem};
 use dlqw_domain::{audit::AuditAction, id::InspectionId, plan::Item, role::Role, text::counted};
@@ -36,12 +39,14 @@ impl App {
         let (pieces, stream) = mpsc::channel(4);
 
         if format == ExportFormat::Raw {
-            let (place, items) = self.detached(self.clone().confirm_presence(actor.clone(), entry, selection)).await?;
+            let (place, items) =
+                self.detached(self.clone().confirm_presence(actor.clone(), entry.clone(), selection)).await?;
             self.store.audit(exported).await?;
             let (app, actor) = (self.clone(), actor.clone());
             self.tasks.spawn(async move {
                 _ = pieces.send(Ok(raw::header(items.len() as u64))).await;
                 if let Err(problem) = app.find_all(&actor, &place, &items, Some(&pieces)).await {
+                    entry.is_doubted.store(true, Relaxed);
                     _ = pieces.send_timeout(Err(problem), LONGEST_STALL).await;
                 }
             });
@@ -56,7 +61,8 @@ impl App {
         Ok(stream)
     }
 
-    /// A file's first line has its count, and an error can only be explained before the file begins.
+    /// A file's first line has its count, and an error can only be explained before the file begins. So a source whose
+    /// depth has changed is first read once to check.
     async fn confirm_presence(
         self,
         actor: Actor,
@@ -65,12 +71,19 @@ impl App {
     ) -> Result<(Place, Vec<Item>)> {
         let place =
             Place { connection: self.connect(&entry.place.connection.settings.name).await?, ..entry.place.clone() };
+        let (view, is_doubted) = (entry.view(), entry.is_doubted.load(Relaxed));
         let (_, mut items) = compute(move || entry.snapshot.freeze(&selection, true)).await??;
         if items.is_empty() {
             return Err(Problem::invalid("selection", "No message matches, so there is nothing to export."));
         }
         items.iter_mut().for_each(|item| (item.message_id, item.correlation_id) = (None, None));
-        self.find_all(&actor, &place, &items, None).await?;
+        let depth = match place.shelf {
+            Some(shelf) => Some(self.store.vault_extent(&place.vault_key(), shelf).await?.0 as u64),
+            None => place.connection.broker.depth(&place.queue).await?,
+        };
+        if is_doubted || depth != view.depth.and_then(|depth| depth.checked_sub(view.departed)) {
+            self.find_all(&actor, &place, &items, None).await?;
+        }
         Ok((place, items))
     }
 

@@ -1,6 +1,10 @@
 //! The inspections in this server's memory.
 
-use std::{collections::HashMap, sync::Arc, time::Instant};
+use std::{
+    collections::HashMap,
+    sync::{Arc, atomic::AtomicBool},
+    time::Instant,
+};
 
 use dlqw_api::{Inspection, InspectionState, Problem, ProblemKind};
 use dlqw_domain::{audit::AuditEvent, cause::QueueOptions, id::InspectionId};
@@ -23,6 +27,8 @@ pub(crate) struct Entry {
     /// The queue's namespace, and the latest batch of a plan that the snapshot reflects. Set as the read begins.
     pub mark: tokio::sync::Mutex<Option<(String, i64)>>,
     pub status: Mutex<Inspection>,
+    /// A raw export has broken off, perhaps at a message that was no longer there.
+    pub is_doubted: AtomicBool,
     used_at: Mutex<Instant>,
 }
 
@@ -49,7 +55,17 @@ impl Entry {
             problem: None,
         };
         let (snapshot, mark, used_at) = (Snapshot::default(), Default::default(), Mutex::new(Instant::now()));
-        Self { place, snapshot, mask_revision, options, cancel, mark, status: Mutex::new(status), used_at }
+        Self {
+            place,
+            snapshot,
+            mask_revision,
+            options,
+            cancel,
+            mark,
+            status: Mutex::new(status),
+            is_doubted: false.into(),
+            used_at,
+        }
     }
 
     pub fn view(&self) -> Inspection {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use dlqw_broker::{Fate, Obstacle, Outgoing, Sender, Way};
+use dlqw_broker::{Fate, Obstacle, Outgoing, Sender, Target, Way};
 use dlqw_domain::{
     cause::QueueOptions,
     message::Message,
@@ -10,11 +10,12 @@ use dlqw_domain::{
     vault::{Reason, Shelf},
 };
 use dlqw_payload::{Reader, replay};
-use dlqw_store::Berth;
+use dlqw_store::Berth::{self, Limbo, Waiting};
+use tokio_util::sync::CancellationToken;
 
 use super::{
     judge::origin,
-    round::{Round, TURN},
+    round::{POLL, Round, TURN},
 };
 use crate::{
     Result, not_found,
@@ -33,24 +34,47 @@ struct Due {
     message: Message,
 }
 
+/// A sender measures its targets as it opens, so one that has a limit or an obstacle needs a new sender each time.
+fn still_serves(sender: &dyn Sender, queues: &[String]) -> bool {
+    let is_open = |target: &Target| target.obstacle.is_none() && !Room::new(None, target.load).is_limited();
+    let has = |queue: &String| sender.targets().iter().any(|target| target.queue == *queue && is_open(target));
+    !sender.is_blocked() && queues.iter().all(has)
+}
+
 impl Round {
-    /// Gives what holds some of them back.
-    pub async fn send_due(&self) -> Result<Option<String>> {
+    /// Goes on until `all_taken`, and while any are due. Says whether it stopped with more, and what holds some back.
+    pub async fn send_due(&self, all_taken: &CancellationToken) -> Result<(bool, Option<String>)> {
+        let mut sender = None;
+        let outcome = self.send_batches(all_taken, &mut sender).await;
+        if let Some(sender) = sender {
+            sender.close().await;
+        }
+        outcome
+    }
+
+    async fn send_batches(
+        &self,
+        all_taken: &CancellationToken,
+        open: &mut Option<Box<dyn Sender>>,
+    ) -> Result<(bool, Option<String>)> {
         let (settings, broker, started) = (&self.stored.rule.settings, &self.place.connection.broker, Instant::now());
         let mut obstacle = None;
         while self.may_go_on() && started.elapsed() < TURN {
+            let is_last_look = all_taken.is_cancelled();
             let mut rows = self.app.store.due_retries(&self.stored.key).await?;
             if rows.is_empty() {
-                break;
+                if is_last_look {
+                    return Ok((false, obstacle));
+                }
+                all_taken.run_until_cancelled(tokio::time::sleep(POLL)).await;
+                continue;
             }
             if let Some(queue) = &settings.pause_queue {
                 let depth =
                     broker.depth(queue).await?.ok_or_else(|| not_found(format!("There is no queue {queue}.")))?;
                 let Some(room) = u64::from(settings.pause_above).checked_sub(depth) else {
-                    return Ok(Some(format!(
-                        "Retries wait while {queue} holds more than {}.",
-                        thousands(settings.pause_above.into())
-                    )));
+                    let most = thousands(settings.pause_above.into());
+                    return Ok((false, Some(format!("Retries wait while {queue} holds more than {most}."))));
                 };
                 rows.truncate(room as usize + 1);
             }
@@ -65,17 +89,21 @@ impl Round {
             let mut targets: Vec<_> = due.iter().map(|due| due.target.clone()).collect();
             targets.sort_unstable();
             targets.dedup();
+            if let Some(outdated) = open.take_if(|sender| !still_serves(&**sender, &targets)) {
+                outdated.close().await;
+            }
             let way = if settings.exchange.is_some() { Way::ToExchange } else { Way::Replay };
-            let sender = broker.sender(&self.place.queue, &targets, way, true).await?;
-            let sent = self.send(&*sender, due).await;
-            sender.close().await;
-            obstacle = sent?.or(obstacle);
+            let sender = match open {
+                Some(sender) => sender,
+                None => open.insert(broker.sender(&self.place.queue, &targets, way, true).await?),
+            };
+            obstacle = self.send(&**sender, due).await?.or(obstacle);
         }
-        Ok(obstacle)
+        Ok((true, obstacle))
     }
 
     async fn send(&self, sender: &dyn Sender, due: Vec<Due>) -> Result<Option<String>> {
-        let (store, targets) = (&self.app.store, sender.targets());
+        let (store, key, targets) = (&self.app.store, &self.stored.key, sender.targets());
         let mut rooms: Vec<_> = targets.iter().map(|target| Room::new(None, target.load)).collect();
         let (mut ready, mut undeliverable, mut postponed, mut obstacle) = (Vec::new(), Vec::new(), Vec::new(), None);
         for Due { row, target: name, message } in due {
@@ -100,15 +128,13 @@ impl Round {
             obstacle = Some(hindrance);
             postponed.push(row);
         }
-        store
-            .move_in_vault(&postponed, Berth::Waiting, Berth::Waiting, Reason::RuleStopped, Some(AFTER_NO_ROOM))
-            .await?;
-        store.move_in_vault(&undeliverable, Berth::Waiting, PARKED, Reason::Undeliverable, None).await?;
+        store.move_in_vault(key, &postponed, (Waiting, Waiting), Reason::RuleStopped, Some(AFTER_NO_ROOM)).await?;
+        store.move_in_vault(key, &undeliverable, (Waiting, PARKED), Reason::Undeliverable, None).await?;
 
         let begun = store.begin_retries(&self.stored, &ready.iter().map(|(row, _)| *row).collect::<Vec<_>>()).await?;
         let (rows, outgoing): (Vec<_>, Vec<_>) = ready.into_iter().filter(|(row, _)| begun.contains(row)).unzip();
         if !self.may_go_on() {
-            store.move_in_vault(&rows, Berth::Limbo, Berth::Waiting, Reason::RuleStopped, Some(0)).await?;
+            store.move_in_vault(key, &rows, (Limbo, Waiting), Reason::RuleStopped, Some(0)).await?;
             return self.count(0, undeliverable.len() as u64).await.map(|()| obstacle);
         }
         let mut confirming = sender.send(&outgoing);
@@ -124,19 +150,10 @@ impl Round {
             rows.iter().zip(&fates).filter(|(_, fate)| is_meant(fate)).map(|(row, _)| *row).collect::<Vec<_>>()
         };
         let (sent, erase_in) = (with(|fate| *fate == Fate::Safe), Some(self.app.discard_seconds()));
-        store.move_in_vault(&sent, Berth::Limbo, Berth::Shelf(Shelf::Discarded), Reason::Replayed, erase_in).await?;
-        store
-            .move_in_vault(
-                &with(|fate| matches!(fate, Fate::Failed(_))),
-                Berth::Limbo,
-                PARKED,
-                Reason::Undeliverable,
-                None,
-            )
-            .await?;
-        store
-            .move_in_vault(&with(|fate| *fate == Fate::Unknown), Berth::Limbo, PARKED, Reason::UncertainSend, None)
-            .await?;
+        store.move_in_vault(key, &sent, (Limbo, Berth::Shelf(Shelf::Discarded)), Reason::Replayed, erase_in).await?;
+        let (refused, unknown) = (with(|fate| matches!(fate, Fate::Failed(_))), with(|fate| *fate == Fate::Unknown));
+        store.move_in_vault(key, &refused, (Limbo, PARKED), Reason::Undeliverable, None).await?;
+        store.move_in_vault(key, &unknown, (Limbo, PARKED), Reason::UncertainSend, None).await?;
         self.count(sent.len() as u64, (rows.len() - sent.len() + undeliverable.len()) as u64).await?;
         fault.map_or(Ok(obstacle), |fault| Err(fault.into()))
     }

@@ -1,5 +1,5 @@
-//! One round of a rule: it moves new dead letters into the vault, then sends the retries that are due. Every step
-//! leaves each message in the queue, the vault or both, so a crash at any point loses none.
+//! One round of a rule: it moves new dead letters into the vault, and meanwhile sends the retries that are due. Every
+//! step leaves each message in the queue, the vault or both, so a crash at any point loses none.
 
 use std::{
     collections::HashMap,
@@ -9,7 +9,9 @@ use std::{
 
 use dlqw_domain::{audit::AuditAction, id::RuleId, vault::Reason};
 use dlqw_store::{Berth, Deposit, StoredRule, Waiter};
+use futures_util::FutureExt;
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 
 use super::judge::{Judge, Ruling};
 use crate::{
@@ -21,10 +23,10 @@ use crate::{
     vault::{self, Disposal},
 };
 
-const POLL: Duration = Duration::from_millis(200);
+pub const POLL: Duration = Duration::from_millis(200);
 const BETWEEN_ROUNDS: Duration = Duration::from_secs(1);
 const AFTER_FAULT: Duration = Duration::from_secs(5);
-/// For each half of a round, so that a backlog does not keep retries waiting.
+/// A round ends after this long, so that others get at the queue.
 pub const TURN: Duration = Duration::from_secs(3);
 /// Messages that a rule leaves alone are read again after this long, or when the depth changes.
 const REVISIT: Duration = Duration::from_secs(15);
@@ -75,9 +77,11 @@ impl App {
             }
             let round =
                 Round { app: self.clone(), stored: stored.clone(), place, trusted_until: trusted_until.clone() };
-            let taken = round.take_in(&leftovers).await;
-            let obstacle = round.send_due().await?;
-            taken.map(|has_more| (has_more, obstacle))
+            let all_taken = CancellationToken::new();
+            let taking = round.take_in(&leftovers).inspect(|_| all_taken.cancel());
+            let (taken, sent) = tokio::join!(taking, round.send_due(&all_taken));
+            let (has_more_due, obstacle) = sent?;
+            Ok((taken? || has_more_due, obstacle))
         };
         let (wait, obstacle) = match tokio::select! { played = playing => played, never = keeping => never } {
             Ok((has_more, obstacle)) => (if has_more { Duration::ZERO } else { BETWEEN_ROUNDS }, obstacle),
@@ -175,7 +179,7 @@ impl Round {
                 let rows = store.deposit(&self.stored.key, Berth::Limbo, None, &deposits).await?;
                 look.remove(&taken).await?;
                 store.remember_attempts(&rule.id, attempts_by_id).await?;
-                store.leave_limbo(&rows).await?;
+                store.leave_limbo(&self.stored.key, &rows).await?;
                 self.count(0, deposits.iter().filter(|deposit| deposit.due_in.is_none()).count() as u64).await?;
             }
             left += others.len() as u64;

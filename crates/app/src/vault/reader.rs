@@ -104,10 +104,12 @@ impl Reader for VaultReader {
         let (store, ids) = (&self.app.store, receipts.iter().map(|receipt| receipt.tag as i64).collect::<Vec<_>>());
         let done = match self.disposal {
             Disposal::Refuse => return Err(Error::Refused("A look removes nothing.".into())),
-            Disposal::Erase => store.erase_from_vault(&ids).await,
+            Disposal::Erase => store.erase_from_vault(&self.key, self.shelf, &ids).await,
             Disposal::Move(to, reason) => {
                 let erase_in = (to == Shelf::Discarded).then(|| self.app.discard_seconds());
-                store.move_in_vault(&ids, Berth::Shelf(self.shelf), Berth::Shelf(to), reason, erase_in).await
+                store
+                    .move_in_vault(&self.key, &ids, (Berth::Shelf(self.shelf), Berth::Shelf(to)), reason, erase_in)
+                    .await
             }
         };
         done.map_err(unavailable)

@@ -33,13 +33,14 @@ struct Run {
 type Row = (&'static str, fn(&Run) -> f64, fn(f64) -> String, &'static str);
 
 /// Each row's title, figure, format and goal. A ratio is taken within a run, before the median.
-const ROWS: [Row; 23] = [
+const ROWS: [Row; 24] = [
     ("**Inspection**", |run| run.read.per_second, per_second, ""),
     ("Management API get", |run| run.management_get, per_second, ""),
     ("Bare consumer that does no work", |run| run.bare_consumer, per_second, ""),
     ("Inspection ÷ management API get", |run| run.read.per_second / run.management_get, times, "4×, 20×"),
     ("Inspection ÷ bare consumer", |run| run.read.per_second / run.bare_consumer, times, "0.85×"),
     ("Time to first causes", |run| run.read.first_causes, seconds, "1 s"),
+    ("Time until the queue has them back", |run| run.read.whole, seconds, ""),
     ("Plan, dry run and approval", |run| run.all.preparation, seconds, ""),
     ("The same, less an inspection's time", beyond_a_read, seconds, "2 s"),
     ("**Replay**", |run| run.all.per_second, per_second, ""),
@@ -60,7 +61,7 @@ const ROWS: [Row; 23] = [
 ];
 
 fn beyond_a_read(run: &Run) -> f64 {
-    (run.all.preparation - run.read.inspection.read as f64 / run.read.per_second).max(0.0)
+    (run.all.preparation - run.read.whole).max(0.0)
 }
 
 /// Prints a table for each load. The goals are for the main load only.

@@ -97,9 +97,11 @@ fn report(count: usize, mut samples: Vec<Sample>) -> Result<()> {
     figures.add("Errors", errors.len().to_string(), "0");
     figures.add("Median", seconds(median(samples.iter().map(|sample| sample.1))), "");
     figures.add("99th percentile", seconds(samples[samples.len() * 99 / 100].1), "200 ms");
-    let slowest: BTreeMap<_, _> = samples.iter().map(|(kind, time, _)| (kind, *time)).collect();
-    for (kind, time) in slowest {
-        figures.add(&format!("Slowest request: {kind}"), seconds(time), "");
+    let mut by_kind = BTreeMap::<_, Vec<_>>::new();
+    samples.iter().for_each(|(kind, time, _)| by_kind.entry(kind).or_default().push(*time));
+    for (kind, times) in by_kind {
+        let [middle, slowest] = [times.len() / 2, times.len() - 1].map(|place| seconds(times[place]));
+        figures.add(&format!("Median and slowest: {kind}"), format!("{middle}, {slowest}"), "");
     }
     ensure!(errors.is_empty(), "a request failed: {}", errors[0]);
     Ok(())

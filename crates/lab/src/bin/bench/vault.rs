@@ -25,6 +25,8 @@ pub async fn run(bench: &Bench, count: usize) -> Result<()> {
     figures.add("The broker's peak memory while parking", megabytes(broker), "1,000 MB");
     figures.add("The worker's peak memory while parking", megabytes(worker), "200 MB");
 
+    figures.time("The page that lists the vault", workbench.console.client.vault(), "").await?;
+
     let (snapshot, seconds) = timed(workbench.inspect_parked(&route, count)).await?;
     figures.add("Reading the vault into a snapshot", rate(seconds), "100,000/s");
 

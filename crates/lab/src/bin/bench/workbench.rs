@@ -16,7 +16,10 @@ use crate::report::{rate, timed};
 /// Times are in seconds.
 pub struct Read {
     pub inspection: Inspection,
+    /// Until the causes count every message.
     pub per_second: f64,
+    /// Until the queue has them back as well.
+    pub whole: f64,
     pub first_causes: f64,
 }
 
@@ -53,11 +56,15 @@ impl Workbench<'_> {
         let has_causes = async || Ok(!client.summary(&id, &Default::default()).await?.causes.is_empty());
         until("the first causes", Duration::from_secs(60), has_causes).await?;
         let first_causes = started.elapsed().as_secs_f64();
-        let inspection = whole(client.follow_inspection(&id, |_| ()).await?, count)?;
-        let per_second = rate(count, started);
+        let mut per_second = None;
+        let progress =
+            |now: &Inspection| per_second = per_second.or((now.read == count as u64).then(|| rate(count, started)));
+        let inspection = whole(client.follow_inspection(&id, progress).await?, count)?;
+        let whole = started.elapsed().as_secs_f64();
+        let per_second = per_second.unwrap_or(count as f64 / whole);
         // Until then the broker is busy taking them back.
         self.broker.await_depth(&route.dlq, count).await?;
-        Ok(Read { inspection, per_second, first_causes })
+        Ok(Read { inspection, per_second, whole, first_causes })
     }
 
     pub async fn inspect_parked(self, route: &Route, count: usize) -> Result<Inspection> {
