@@ -174,7 +174,9 @@ CREATE TABLE plan_batches (
     id bigserial PRIMARY KEY,
     plan_id text NOT NULL REFERENCES plans ON DELETE CASCADE,
     items integer[] NOT NULL,
-    results bytea
+    results bytea,
+    -- Whatever the batch puts into the vault has at least this id.
+    first_vault_id bigint NOT NULL
 );
 CREATE INDEX ON plan_batches (plan_id, id);
 
@@ -244,7 +246,6 @@ ALTER TABLE audit_chain ENABLE ALWAYS TRIGGER append_only;
 
 -- Beside the two shelves that people see, a rule has `waiting` for its back-off, and `limbo` while a message is on its
 -- way in or out. `due_at` is when a discard is erased, or a retry is due.
-CREATE SEQUENCE vault_ids;
 -- Rows change shelves faster than the statistics follow, so the planner is left no choice: each query fits one index.
 CREATE TABLE vault (
     id bigint NOT NULL,
@@ -258,12 +259,59 @@ CREATE TABLE vault (
     item integer,
     stored_at timestamptz NOT NULL DEFAULT now(),
     due_at timestamptz,
-    sealed bytea NOT NULL,
+    size integer NOT NULL,
     PRIMARY KEY (shelf, connection_id, queue, id)
-) WITH (toast_tuple_target = 8160);
-ALTER TABLE vault ALTER sealed SET STORAGE EXTERNAL;
-CREATE INDEX ON vault (due_at) WHERE shelf = 'discarded' AND due_at IS NOT NULL;
+);
+CREATE SEQUENCE vault_ids OWNED BY vault.id;
+CREATE INDEX ON vault (connection_id, queue, reason, due_at) WHERE shelf = 'discarded' AND due_at IS NOT NULL;
 CREATE INDEX ON vault (connection_id, queue, due_at, id) WHERE shelf = 'waiting' AND due_at IS NOT NULL;
+
+-- Apart from their rows, so that a change of shelf does not write them again.
+CREATE TABLE vault_messages (
+    id bigint PRIMARY KEY,
+    sealed bytea NOT NULL
+) WITH (toast_tuple_target = 8160);
+ALTER TABLE vault_messages ALTER sealed SET STORAGE EXTERNAL;
+
+-- What each statement added or took away, so that counting takes no longer in a large vault. Writers only append, and
+-- so never wait for each other. Housekeeping adds the rows up.
+CREATE TABLE vault_changes (
+    connection_id text NOT NULL,
+    queue text NOT NULL,
+    shelf text NOT NULL,
+    reason text NOT NULL,
+    count bigint NOT NULL,
+    uncertain bigint NOT NULL,
+    latest timestamptz
+);
+CREATE VIEW vault_holdings AS
+    SELECT connection_id, queue, shelf, reason, sum(count)::bigint AS count, sum(uncertain)::bigint AS uncertain,
+        max(latest) AS latest
+    FROM vault_changes GROUP BY 1, 2, 3, 4 HAVING sum(count) > 0;
+
+CREATE FUNCTION follow_vault() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    ids bigint[];
+BEGIN
+    IF TG_OP <> 'DELETE' THEN
+        INSERT INTO vault_changes SELECT connection_id, queue, shelf, reason, count(*), count(*) FILTER (WHERE uncertain),
+            max(stored_at) FROM added GROUP BY 1, 2, 3, 4;
+    END IF;
+    IF TG_OP <> 'INSERT' THEN
+        INSERT INTO vault_changes SELECT connection_id, queue, shelf, reason, -count(*), -count(*) FILTER (WHERE uncertain)
+            FROM removed GROUP BY 1, 2, 3, 4;
+    END IF;
+    IF TG_OP = 'DELETE' THEN
+        ids := array(SELECT id FROM removed);
+        DELETE FROM vault_messages WHERE id = ANY(ids);
+    END IF;
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER inserted AFTER INSERT ON vault REFERENCING NEW TABLE AS added EXECUTE FUNCTION follow_vault();
+CREATE TRIGGER updated AFTER UPDATE ON vault REFERENCING OLD TABLE AS removed NEW TABLE AS added
+    EXECUTE FUNCTION follow_vault();
+CREATE TRIGGER deleted AFTER DELETE ON vault REFERENCING OLD TABLE AS removed EXECUTE FUNCTION follow_vault();
 
 CREATE TABLE rules (
     id text PRIMARY KEY,

@@ -116,3 +116,20 @@ async fn a_bad_file_names_its_line_and_imports_nothing() {
     app.admin.import(CONNECTION, DLQ, raw).await.unwrap();
     assert_eq!(app.shelved(Shelf::Parked).await, Vec::from_iter(0..3000));
 }
+
+#[tokio::test]
+async fn a_raw_export_of_messages_that_have_gone_never_looks_whole_and_says_why() {
+    let app = App::builder().workers(0).start().await.with_dead_letters(5).await;
+    let inspection = app.inspect(DLQ).await;
+    let raw = async || export(&app.admin, &inspection, ExportFormat::Raw, "").await;
+
+    app.broker.take(DLQ, 1).await;
+    assert!(raw().await.refused(409).message.starts_with("1 message of the selection could not be found"));
+
+    // At its old depth, the queue gives no sign until it is read.
+    app.broker.publish("", DLQ, numbered([5])).await;
+    app.broker.wait_for_depth(DLQ, 5).await;
+    assert!(raw().await.is_err());
+    assert!(raw().await.refused(409).message.starts_with("1 message of the selection could not be found"));
+    app.broker.expect(DLQ, 1..6).await;
+}

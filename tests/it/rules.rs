@@ -46,6 +46,18 @@ async fn a_rule_retries_as_often_as_it_is_told_and_parks_what_still_fails() {
 }
 
 #[tokio::test]
+async fn a_backlog_of_many_batches_is_retried_once_each_and_in_order() {
+    let app = App::builder().workers(2).start().await.with_dead_letters(4500).await;
+
+    add(&app, at_once()).await;
+
+    rule_when(&app, "all to be retried", |rule| rule.retried == 4500).await;
+    assert_eq!(app.holdings().await, [(Discarded, Reason::Replayed, 4500)]);
+    app.broker.expect(ORDERS, 0..4500).await;
+    app.broker.expect(DLQ, []).await;
+}
+
+#[tokio::test]
 async fn each_reason_to_park_is_foretold_by_the_preview_and_recorded() {
     let app = App::start().await.with_dead_letters(0).await;
     let wanted = |n: u64| Letter::json(json!({"n": n, "kind": "wanted"}));

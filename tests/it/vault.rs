@@ -147,6 +147,44 @@ async fn a_discard_is_erased_when_its_time_is_up_and_a_parked_message_never() {
 
     until("the discards to be erased", async || !app.audited(AuditAction::MessagesErased).await.is_empty()).await;
     assert_eq!(app.holdings().await, [(Parked, Reason::Parked, 3)]);
+    let stored = sqlx::query_scalar::<_, i64>("SELECT count(*) FROM vault_messages");
+    assert_eq!(stored.fetch_one(&mut app.database.connect().await).await.unwrap(), 3);
+}
+
+#[tokio::test]
+async fn the_counts_match_the_rows_after_any_changes_and_after_they_are_added_up() {
+    let mut app = App::start().await.with_dead_letters(300).await;
+    app.carry_out(Park, &app.inspect(DLQ).await, all()).await;
+    let changes = "SELECT setseed(0.7);
+        DO $$ BEGIN FOR round IN 1..40 LOOP
+            UPDATE vault SET shelf = (array['parked', 'discarded'])[1 + (random() < 0.5)::int], uncertain = random() < 0.3,
+                reason = (array['parked', 'replayed'])[1 + (random() < 0.5)::int] WHERE random() < 0.2;
+            DELETE FROM vault WHERE random() < 0.02;
+        END LOOP; END $$";
+    sql(&app, changes).await;
+    let mut database = app.database.connect().await;
+    let rows =
+        "SELECT shelf, reason, count(*), count(*) FILTER (WHERE uncertain) FROM vault GROUP BY 1, 2 ORDER BY 1, 2";
+    let expected: Vec<(String, String, i64, i64)> = sqlx::query_as(rows).fetch_all(&mut database).await.unwrap();
+    let listed = async |app: &App| {
+        let holdings = app.viewer.vault().await.unwrap().holdings.into_iter();
+        let mut listed = Vec::from_iter(
+            holdings.map(|it| (it.shelf.to_string(), it.reason.to_string(), it.count as i64, it.uncertain as i64)),
+        );
+        listed.sort();
+        listed
+    };
+    assert_eq!((expected.len(), listed(&app).await), (4, expected.clone()));
+
+    // A process sweeps as it starts.
+    app.add_worker().await;
+    let kept = async || {
+        sqlx::query_scalar::<_, i64>("SELECT count(*) FROM vault_changes")
+            .fetch_one(&mut app.database.connect().await)
+            .await
+    };
+    until("the changes to be added up", async || kept().await.unwrap() == 4).await;
+    assert_eq!(listed(&app).await, expected);
 }
 
 #[tokio::test]

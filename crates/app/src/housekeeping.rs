@@ -18,19 +18,21 @@ enum Chore {
     Alerts,
     Deliveries,
     Erasure,
+    Orphans,
     Sweep,
     Pruning,
     Memory,
 }
 
 /// Each with the rest that follows once it is done. A pruning is itself audited, so it is rare.
-const CHORES: [(Chore, Duration); 8] = [
+const CHORES: [(Chore, Duration); 9] = [
     (Chore::OverduePlans, Duration::ZERO),
     (Chore::Surveys, Duration::ZERO),
     (Chore::Alerts, Duration::ZERO),
     (Chore::Deliveries, Duration::ZERO),
     (Chore::Memory, Duration::from_secs(2)),
     (Chore::Erasure, Duration::from_secs(5)),
+    (Chore::Orphans, Duration::from_secs(5)),
     (Chore::Sweep, Duration::from_secs(60)),
     (Chore::Pruning, Duration::from_secs(3600)),
 ];
@@ -66,6 +68,7 @@ impl App {
             (Chore::Deliveries, _) => self.deliver_alerts().await?,
             (Chore::Memory, _) => process::give_back_memory(),
             (Chore::Erasure, _) => return self.erase_old_discards().await,
+            (Chore::Orphans, _) => return Ok(self.store.park_orphans().await?),
             (Chore::Sweep, _) => self.store.sweep().await?,
             (Chore::Pruning, Some(days)) => return Ok(self.store.prune(SYSTEM, days).await?),
             (Chore::Surveys | Chore::Pruning, _) => {}

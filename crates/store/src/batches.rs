@@ -104,7 +104,8 @@ impl Store {
     /// Gives the batch's id, or `None` if the lease has run out.
     pub async fn record_intent(&self, lease: &Lease, numbers: &[u32]) -> Result<Option<i64>> {
         // The lock keeps this from slipping past whoever is ending the plan.
-        let sql = "INSERT INTO plan_batches (plan_id, items) SELECT id, $3 FROM plans
+        let sql = "INSERT INTO plan_batches (plan_id, items, first_vault_id)
+                   SELECT id, $3, (SELECT last_value FROM vault_ids) FROM plans
                    WHERE id = $1 AND term = $2 AND state = 'running' AND expires_at > now() FOR SHARE RETURNING id";
         let numbers: Vec<i32> = numbers.iter().map(|number| *number as i32).collect();
         let query = sqlx::query_scalar(sql).bind(lease.plan.as_str()).bind(lease.term).bind(numbers);
@@ -192,10 +193,14 @@ impl Change {
         let query = query.bind(format!("{:02x}", ItemResult::UNCERTAIN.0));
         plan.tally.uncertain = query.fetch_one(&mut *self.tx).timed().await? as u64;
         if plan.tally.uncertain > 0 {
-            let sql = "UPDATE vault SET uncertain = true
-                       WHERE shelf IN ('parked', 'discarded') AND connection_id = $2 AND queue = $3 AND plan_id = $1 AND item IN (
-                         SELECT number FROM plan_batches, unnest(items) WITH ORDINALITY AS listed(number, place)
-                         WHERE plan_id = $1 AND get_byte(results, place::integer - 1) = $4)";
+            let sql = "WITH doubtful AS (
+                         SELECT number, first_vault_id FROM plan_batches, unnest(items) WITH ORDINALITY AS listed(number, place)
+                         WHERE plan_id = $1 AND position(set_byte('\\x00', 0, $4) IN results) > 0
+                           AND get_byte(results, place::integer - 1) = $4)
+                       UPDATE vault SET uncertain = true
+                       WHERE shelf IN ('parked', 'discarded') AND connection_id = $2 AND queue = $3
+                         AND id >= (SELECT min(first_vault_id) FROM doubtful)
+                         AND plan_id = $1 AND item = ANY(array(SELECT number FROM doubtful))";
             let query = sqlx::query(sql).bind(plan.id().as_str()).bind(plan.frozen.connection_id.as_str());
             query
                 .bind(&plan.frozen.queue)

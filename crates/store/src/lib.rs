@@ -89,6 +89,7 @@ impl Store {
                    DELETE FROM alerts WHERE created_at < now() - interval '30 days';
                    DELETE FROM sign_in_attempts WHERE at < now() - interval '1 minute'";
         self.pool.execute(sql).timed().await?;
+        self.add_up_vault_changes().await?;
         self.sweep_rules().await
     }
 }

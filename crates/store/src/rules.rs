@@ -17,8 +17,8 @@ use crate::{
 };
 
 const SELECT: &str = "SELECT rules.*, name, (
-                        SELECT count(*) FROM vault WHERE vault.connection_id = rules.connection_id AND vault.queue = rules.queue
-                          AND shelf IN ('waiting', 'limbo')) AS waiting
+                        SELECT coalesce(sum(count), 0)::bigint FROM vault_holdings
+                        WHERE connection_id = rules.connection_id AND queue = rules.queue AND shelf IN ('waiting', 'limbo')) AS waiting
                       FROM rules JOIN connections ON connections.id = connection_id
                       WHERE $1::text IS NULL OR rules.id = $1 ORDER BY created_at DESC";
 
@@ -124,8 +124,8 @@ impl Store {
     }
 
     pub async fn due_retries(&self, key: &VaultKey) -> Result<Vec<VaultRow>> {
-        let sql = "SELECT id, reason, uncertain, sealed FROM (
-                     SELECT *, sum(octet_length(sealed)) OVER (ORDER BY due_at, id ROWS UNBOUNDED PRECEDING) - octet_length(sealed) AS ahead FROM (
+        let sql = "SELECT id, reason, uncertain, (SELECT sealed FROM vault_messages WHERE id = weighed.id) FROM (
+                     SELECT *, sum(size) OVER (ORDER BY due_at, id ROWS UNBOUNDED PRECEDING) - size AS ahead FROM (
                        SELECT * FROM vault WHERE connection_id = $1 AND queue = $2 AND shelf = 'waiting' AND due_at <= now()
                        ORDER BY due_at, id LIMIT 1000) AS next
                    ) AS weighed WHERE ahead < $3";
@@ -143,18 +143,30 @@ impl Store {
         query.bind(rule.key.connection.as_str()).bind(&rule.key.queue).fetch_all(&self.pool).timed().await
     }
 
-    /// Forgets old attempts, and all but a rule's latest million. Parks what a removed rule left behind.
+    /// Forgets old attempts, and all but a rule's latest million.
     pub(crate) async fn sweep_rules(&self) -> Result<()> {
         let sql = "DELETE FROM rule_attempts WHERE expires_at < now() OR ctid IN (
                      SELECT ctid FROM (SELECT ctid, row_number() OVER (PARTITION BY rule_id ORDER BY expires_at DESC) AS place
-                                       FROM rule_attempts) AS ranked WHERE place > 1000000)";
-        self.pool.execute(sql).timed().await?;
-        self.pool.execute(PARK_ORPHANS).timed().await.map(drop)
+                                       FROM rule_attempts WHERE rule_id IN (
+                                         SELECT rule_id FROM rule_attempts GROUP BY 1 HAVING count(*) > 1000000)
+                     ) AS ranked WHERE place > 1000000)";
+        self.pool.execute(sql).timed().await.map(drop)
+    }
+
+    /// Parks some of what removed rules left behind, and says whether there was any.
+    pub async fn park_orphans(&self) -> Result<bool> {
+        Ok(self.pool.execute(PARK_ORPHANS).timed().await?.rows_affected() > 0)
     }
 }
 
-const PARK_ORPHANS: &str = "UPDATE vault SET shelf = 'parked', due_at = NULL WHERE shelf IN ('waiting', 'limbo')
-                            AND NOT EXISTS (SELECT FROM rules WHERE connection_id = vault.connection_id AND queue = vault.queue)";
+/// Few enough to end in time. Housekeeping does the rest.
+const PARK_ORPHANS: &str = "WITH held AS MATERIALIZED (
+                              SELECT DISTINCT shelf, connection_id, queue FROM vault_holdings AS held WHERE shelf IN ('waiting', 'limbo')
+                                AND NOT EXISTS (SELECT FROM rules WHERE (connection_id, queue) = (held.connection_id, held.queue)))
+                            UPDATE vault SET shelf = 'parked', due_at = NULL WHERE ctid = ANY(array(
+                              SELECT orphan.ctid FROM held, LATERAL (
+                                SELECT ctid FROM vault WHERE (shelf, connection_id, queue) = (held.shelf, held.connection_id, held.queue)
+                                ORDER BY id LIMIT 50000 FOR UPDATE SKIP LOCKED) AS orphan LIMIT 50000))";
 
 impl Change {
     /// False if the queue has a rule.

@@ -1,4 +1,4 @@
-//! The vault's rows. Each holds one raw message, encrypted.
+//! The vault's rows. Each has one raw message, encrypted.
 
 use dlqw_api::Holding;
 use dlqw_domain::{
@@ -79,10 +79,12 @@ async fn deposit(
 ) -> Result<Vec<i64>> {
     let numbering = sqlx::query_scalar("SELECT array(SELECT nextval('vault_ids') FROM generate_series(1, $1))");
     let ids: Vec<i64> = numbering.bind(deposits.len() as i32).fetch_one(&mut *database).timed().await?;
-    let sql = "INSERT INTO vault (connection_id, queue, shelf, uncertain, plan_id, id, reason, due_at, item, sealed)
-               SELECT $1, $2, $3, $3 = 'limbo', $4, id, reason, now() + make_interval(secs => due_in), item, sealed
-               FROM unnest($6::bigint[], $7::text[], $8::integer[], $9::integer[], $10::bytea[]) AS new(id, reason, due_in, item, sealed)
-               WHERE $4::text IS NULL OR EXISTS (SELECT FROM plans WHERE id = $4 AND term = $5 AND state = 'running' FOR SHARE)";
+    let sql = "WITH leased AS (SELECT WHERE $4::text IS NULL
+                                 OR EXISTS (SELECT FROM plans WHERE id = $4 AND term = $5 AND state = 'running' FOR SHARE)),
+               kept AS (INSERT INTO vault_messages SELECT unnest($6::bigint[]), unnest($11::bytea[]) FROM leased)
+               INSERT INTO vault (connection_id, queue, shelf, uncertain, plan_id, id, reason, due_at, item, size)
+               SELECT $1, $2, $3, $3 = 'limbo', $4, id, reason, now() + make_interval(secs => due_in), item, size
+               FROM leased, unnest($6, $7::text[], $8::integer[], $9::integer[], $10::integer[]) AS new(id, reason, due_in, item, size)";
     let sealed = ids.iter().zip(deposits).map(|(id, deposit)| keys.data.seal(&key.row_name(*id), &deposit.message));
     let numbers =
         |of: fn(&Deposit) -> Option<u32>| deposits.iter().map(|it| of(it).map(|n| n as i32)).collect::<Vec<_>>();
@@ -96,6 +98,7 @@ async fn deposit(
         .bind(deposits.iter().map(|deposit| deposit.reason.as_str()).collect::<Vec<_>>())
         .bind(numbers(|deposit| deposit.due_in))
         .bind(numbers(|deposit| deposit.item))
+        .bind(numbers(|deposit| Some(deposit.message.len() as u32)))
         .bind(sealed.collect::<Vec<_>>());
     let added = query.execute(database).timed().await?.rows_affected();
     Ok(if added > 0 { ids } else { Vec::new() })
@@ -122,16 +125,18 @@ impl Store {
     /// How many are on the shelf, and the highest id among them.
     pub async fn vault_extent(&self, key: &VaultKey, shelf: Shelf) -> Result<(i64, i64)> {
         let sql =
-            "SELECT count(*), coalesce(max(id), 0) FROM vault WHERE connection_id = $1 AND queue = $2 AND shelf = $3";
+            "SELECT coalesce(sum(count), 0)::bigint, coalesce((
+                     SELECT id FROM vault WHERE connection_id = $1 AND queue = $2 AND shelf = $3 ORDER BY id DESC LIMIT 1), 0)
+                   FROM vault_holdings WHERE connection_id = $1 AND queue = $2 AND shelf = $3";
         let query = sqlx::query_as(sql).bind(key.connection.as_str()).bind(&key.queue).bind(shelf.as_str());
         query.fetch_one(&self.pool).timed().await
     }
 
     /// The next rows with an id above `after`, and not above `last`.
     pub async fn vault_page(&self, key: &VaultKey, shelf: Shelf, after: i64, last: i64) -> Result<Vec<VaultRow>> {
-        let sql = "SELECT id, reason, uncertain, sealed FROM (
-                     SELECT *, sum(octet_length(sealed)) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - octet_length(sealed) AS ahead
-                     FROM (SELECT id, reason, uncertain, sealed FROM vault
+        let sql = "SELECT id, reason, uncertain, (SELECT sealed FROM vault_messages WHERE id = weighed.id) FROM (
+                     SELECT *, sum(size) OVER (ORDER BY id ROWS UNBOUNDED PRECEDING) - size AS ahead
+                     FROM (SELECT id, reason, uncertain, size FROM vault
                            WHERE connection_id = $1 AND queue = $2 AND shelf = $3 AND id > $4 AND id <= $5 ORDER BY id LIMIT 2000) AS next
                    ) AS weighed WHERE ahead < $6";
         let query = sqlx::query_as(sql).bind(key.connection.as_str()).bind(&key.queue).bind(shelf.as_str());
@@ -178,17 +183,24 @@ impl Store {
     }
 
     pub async fn holdings(&self) -> Result<Vec<Holding>> {
-        let sql = "SELECT name, queue, shelf, reason, count, uncertain, latest, due FROM (
-                     SELECT connection_id, queue, shelf, reason, count(*), count(*) FILTER (WHERE uncertain) AS uncertain,
-                       max(stored_at) AS latest, min(due_at) AS due
-                     FROM vault WHERE shelf IN ('parked', 'discarded') GROUP BY 1, 2, 3, 4
-                   ) AS held JOIN connections ON id = connection_id ORDER BY latest DESC";
+        let sql = "SELECT name, queue, shelf, reason, count, uncertain, latest, (
+                     SELECT due_at FROM vault WHERE held.shelf = 'discarded' AND shelf = 'discarded' AND due_at IS NOT NULL
+                       AND (connection_id, queue, reason) = (held.connection_id, held.queue, held.reason) ORDER BY due_at LIMIT 1)
+                   FROM vault_holdings AS held JOIN connections ON id = connection_id
+                   WHERE shelf IN ('parked', 'discarded') ORDER BY latest DESC";
         type Held = (String, String, String, String, i64, i64, DateTime, Option<DateTime>);
         let holding = |(connection, queue, shelf, reason, count, uncertain, latest_at, erase_at): Held| {
             let (shelf, reason, count, uncertain) = (parse(&shelf)?, parse(&reason)?, count as u64, uncertain as u64);
             Ok(Holding { connection, queue, shelf, reason, count, uncertain, latest_at, erase_at })
         };
         sqlx::query_as(sql).fetch_all(&self.pool).timed().await?.into_iter().map(holding).collect()
+    }
+
+    pub(crate) async fn add_up_vault_changes(&self) -> Result<()> {
+        let sql = "WITH taken AS (DELETE FROM vault_changes RETURNING *)
+                   INSERT INTO vault_changes SELECT connection_id, queue, shelf, reason, sum(count), sum(uncertain), max(latest)
+                   FROM taken GROUP BY 1, 2, 3, 4 HAVING sum(count) <> 0 OR sum(uncertain) <> 0";
+        sqlx::query(sql).execute(&self.pool).timed().await.map(drop)
     }
 }
 
@@ -209,13 +221,16 @@ impl Change {
     /// Erases some of the discards whose time is up, and says how many.
     pub async fn erase_old_discards(&mut self) -> Result<u64> {
         let sql = "DELETE FROM vault WHERE ctid = ANY(array(
-                     SELECT ctid FROM vault WHERE shelf = 'discarded' AND due_at <= now()
-                     ORDER BY due_at LIMIT 20000 FOR UPDATE SKIP LOCKED))";
+                     SELECT old.ctid FROM vault_holdings AS held, LATERAL (
+                       SELECT ctid FROM vault WHERE shelf = 'discarded' AND due_at <= now()
+                         AND (connection_id, queue, reason) = (held.connection_id, held.queue, held.reason)
+                       ORDER BY due_at LIMIT 20000 FOR UPDATE SKIP LOCKED) AS old
+                     WHERE held.shelf = 'discarded' LIMIT 20000))";
         Ok(sqlx::query(sql).execute(&mut *self.tx).timed().await?.rows_affected())
     }
 
     pub async fn has_vault_rows_or_rules(&mut self, connection: &ConnectionId) -> Result<bool> {
-        let sql = "SELECT EXISTS (SELECT FROM vault WHERE connection_id = $1) OR EXISTS (SELECT FROM rules WHERE connection_id = $1)";
+        let sql = "SELECT EXISTS (SELECT FROM vault_holdings WHERE connection_id = $1) OR EXISTS (SELECT FROM rules WHERE connection_id = $1)";
         sqlx::query_scalar(sql).bind(connection.as_str()).fetch_one(&mut *self.tx).timed().await
     }
 }
