@@ -123,13 +123,13 @@ async fn a_raw_export_of_messages_that_have_gone_never_looks_whole_and_says_why(
     let inspection = app.inspect(DLQ).await;
     let raw = async || export(&app.admin, &inspection, ExportFormat::Raw, "").await;
 
-    app.broker.take(DLQ, 1).await;
-    assert!(raw().await.refused(409).message.starts_with("1 message of the selection could not be found"));
+    app.broker.take(DLQ, 5).await;
+    assert!(raw().await.refused(409).message.starts_with("5 messages of the selection could not be found"));
 
     // At its old depth, the queue gives no sign until it is read.
-    app.broker.publish("", DLQ, numbered([5])).await;
+    app.broker.publish("", DLQ, numbered(5..10)).await;
     app.broker.wait_for_depth(DLQ, 5).await;
     assert!(raw().await.is_err());
-    assert!(raw().await.refused(409).message.starts_with("1 message of the selection could not be found"));
-    app.broker.expect(DLQ, 1..6).await;
+    assert!(raw().await.refused(409).message.starts_with("5 messages of the selection could not be found"));
+    app.broker.expect(DLQ, 5..10).await;
 }

@@ -3,6 +3,8 @@
 
 use std::borrow::Cow;
 
+use dlqw_domain::mask::syntax::value_end;
+
 /// A string's content, or any other value's own text.
 pub fn text(json: &str) -> Cow<'_, str> {
     match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
@@ -28,46 +30,12 @@ pub fn children(json: &str) -> impl Iterator<Item = &str> {
             at += 1;
         }
         let start = at;
-        at = value_end(bytes, start);
-        json.get(start..at).filter(|child| !child.is_empty())
+        at = value_end(bytes, start)?;
+        json.get(start..at)
     })
 }
 
 pub fn entries(object: &str) -> impl Iterator<Item = (Cow<'_, str>, &str)> {
     let mut children = children(object);
     std::iter::from_fn(move || Some((text(children.next()?), children.next()?)))
-}
-
-fn value_end(bytes: &[u8], start: usize) -> usize {
-    match bytes[start] {
-        b'"' => string_end(bytes, start),
-        b'{' | b'[' => container_end(bytes, start),
-        _ => start + bytes[start..].iter().take_while(|byte| !matches!(byte, b',' | b'}' | b']' | ..=b' ')).count(),
-    }
-}
-
-fn string_end(bytes: &[u8], start: usize) -> usize {
-    let mut at = start + 1;
-    while let Some(offset) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        if bytes[at + offset] == b'"' {
-            return at + offset + 1;
-        }
-        at += offset + 2;
-    }
-    bytes.len()
-}
-
-fn container_end(bytes: &[u8], start: usize) -> usize {
-    let (mut at, mut depth) = (start, 0_usize);
-    while let Some(byte) = bytes.get(at) {
-        match byte {
-            b'"' => at = string_end(bytes, at) - 1,
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' if depth == 1 => return at + 1,
-            b'}' | b']' => depth -= 1,
-            _ => {}
-        }
-        at += 1;
-    }
-    at
 }
