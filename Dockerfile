@@ -1,4 +1,4 @@
-FROM rust:1.96-bookworm AS build
+FROM rust:1.100-trixie AS build
 RUN rustup target add wasm32-unknown-unknown
 WORKDIR /source
 COPY . .
@@ -7,7 +7,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,targe
         --bin dlqw --bin dlqw-server --bin dlqw-worker --bin shop \
     && mkdir /built && cd target/release && cp dlqw dlqw-server dlqw-worker shop /built
 
-FROM debian:bookworm-slim AS base
+FROM debian:trixie-slim AS base
 RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --no-create-home dlqw
 COPY --from=build /built/dlqw /built/dlqw-server /built/dlqw-worker /usr/local/bin/

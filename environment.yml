@@ -1,9 +1,7 @@
-# The whole toolchain. ./dev installs it into .dev/toolchain.
+# The services and tools beside Rust. ./dev installs them into .dev/toolchain.
 channels:
   - conda-forge
 dependencies:
-  - rust=1.96.0
-  - rust-std-wasm32-unknown-unknown=1.96.0
   - cargo-nextest
   - shellcheck
   - openssl
@@ -20,8 +18,9 @@ dependencies:
   # The tests with real Celery, Dramatiq and Rascal clients.
   - python=3.13
   - pip
-  - nodejs=22
+  - nodejs=26
   - ruff=0.16
+  - biome=2.4
   # The checks of the dependencies and of the deployment files.
   - cargo-deny
   - docker-compose

@@ -7,7 +7,7 @@ use dlqw_domain::{
     plan::{PlanState, Step},
 };
 
-use crate::{App, Result, actor::SYSTEM, plans, process};
+use crate::{App, Result, actor::SYSTEM, plans};
 
 const TICK: Duration = Duration::from_millis(500);
 
@@ -66,7 +66,8 @@ impl App {
             (Chore::Surveys, _) if !self.config.survey.is_zero() => self.start_surveys(self.config.survey).await?,
             (Chore::Alerts, _) => self.alert_on_plans().await?,
             (Chore::Deliveries, _) => self.deliver_alerts().await?,
-            (Chore::Memory, _) => process::give_back_memory(),
+            // By itself mimalloc hands memory back only while it is busy, so it would keep an expired snapshot's.
+            (Chore::Memory, _) => mimalloc::collect(true),
             (Chore::Erasure, _) => return self.erase_old_discards().await,
             (Chore::Orphans, _) => return Ok(self.store.park_orphans().await?),
             (Chore::Sweep, _) => self.store.sweep().await?,

@@ -2,13 +2,13 @@
 
 use dlqw_api::Problem;
 use dlqw_domain::{
-    plan::{Item, Manifest, PlanCause},
+    plan::{Item, ItemIds, Manifest, PlanCause},
     selection::Selection,
 };
 
 use crate::{
     Snapshot,
-    store::{Facet, Record},
+    store::{Facet, Record, Row},
     text::clip,
 };
 
@@ -16,6 +16,13 @@ use crate::{
 const LONGEST_ID: usize = 255;
 
 impl Snapshot {
+    /// Enough to find the selected messages again, and quick, since it opens no text.
+    pub fn bare_items(&self, selection: &Selection) -> Result<Vec<Item>, Problem> {
+        let selected = self.select_known(selection)?;
+        let mut items = Vec::with_capacity(selected.count() as usize);
+        items.extend(selected.view.rows_in(&selected.rows).map(|(index, row)| bare_item(index as u32 + 1, row)));
+        Ok(items)
+    }
     /// The items are in queue order. Without a target, messages that have no origin are only counted.
     pub fn freeze(&self, selection: &Selection, has_target: bool) -> Result<(Manifest, Vec<Item>), Problem> {
         let selected = self.select_known(selection)?;
@@ -46,16 +53,12 @@ impl Snapshot {
 }
 
 /// Its cause is still the snapshot's number, not the manifest's.
+fn bare_item(position: u32, row: &Row) -> Item {
+    Item { hash: row.hash, cause: row.cause, position, size: row.size, attempts: row.attempts, ids: None }
+}
+
 fn item(record: &Record) -> Item {
-    let (row, message) = (record.row, record.message());
-    let id = |id: Option<&str>| id.map(|id| clip(id, LONGEST_ID).into_owned());
-    Item {
-        hash: row.hash,
-        cause: row.cause,
-        position: record.position(),
-        size: row.size,
-        attempts: row.attempts,
-        message_id: id(message.message_id()),
-        correlation_id: id(message.correlation_id()),
-    }
+    let (message, id) = (record.message(), |id: Option<&str>| id.map(|id| clip(id, LONGEST_ID).into_owned()));
+    let ids = ItemIds { message: id(message.message_id()), correlation: id(message.correlation_id()) };
+    Item { ids: Some(ids.into()), ..bare_item(record.position(), record.row) }
 }

@@ -1,5 +1,7 @@
 //! The only way into a snapshot.
 
+use std::{sync::mpsc, thread};
+
 use dlqw_domain::{
     cause::QueueOptions,
     mask::MaskRules,
@@ -11,7 +13,22 @@ use dlqw_payload::{MaskedMessage, Reader};
 use crate::{Snapshot, store::Entry};
 
 /// Masked text that waits to be stored. A batch of small compressed bodies may unpack to far more than it weighs.
-const PENDING_BYTES: usize = 64 << 10;
+const PIECE_BYTES: usize = 64 << 10;
+const WAITING_PIECES: usize = 8;
+
+struct Piece {
+    entries: Vec<Entry>,
+    ends_batch: bool,
+}
+
+impl Piece {
+    fn store_in(self, snapshot: &Snapshot) {
+        snapshot.store.append(&self.entries);
+        if self.ends_batch {
+            snapshot.store.flush();
+        }
+    }
+}
 
 /// Masks messages and appends them to a snapshot.
 pub struct Intake {
@@ -26,20 +43,34 @@ impl Intake {
 
     /// Gives the messages the next positions, and returns the replays that any of them came back from.
     pub fn add(&mut self, snapshot: &Snapshot, messages: &[Message]) -> Vec<ReplayId> {
-        let (mut replays, mut pending, mut pending_bytes) = (Vec::new(), Vec::new(), 0);
+        self.mask(messages, |piece| piece.store_in(snapshot))
+    }
+
+    /// The same for a whole read, with a second thread that compresses while this one masks.
+    pub fn add_all(&mut self, snapshot: &Snapshot, batches: impl Iterator<Item = Vec<Message>>) -> Vec<ReplayId> {
+        let (pieces, to_store) = mpsc::sync_channel::<Piece>(WAITING_PIECES);
+        let replays = thread::scope(|scope| {
+            scope.spawn(|| to_store.into_iter().for_each(|piece| piece.store_in(snapshot)));
+            let hand_on = move |piece| pieces.send(piece).expect("the storing thread has not panicked");
+            batches.flat_map(|batch| self.mask(&batch, &hand_on)).collect()
+        });
+        self.finish(snapshot);
+        replays
+    }
+
+    fn mask(&mut self, messages: &[Message], store: impl Fn(Piece)) -> Vec<ReplayId> {
+        let (mut replays, mut entries, mut bytes) = (Vec::new(), Vec::new(), 0);
         for raw in messages {
             let (message, cause) = MaskedMessage::new(raw, &mut self.reader);
             replays.extend(message.replay_id());
-            pending_bytes += message.searchable().len();
-            pending.push(Entry { message, cause, hash: MessageHash::of(raw, &self.hash_key) });
-            if pending_bytes >= PENDING_BYTES {
-                snapshot.store.append(&pending);
-                pending.clear();
-                pending_bytes = 0;
+            bytes += message.searchable().len();
+            entries.push(Entry { message, cause, hash: MessageHash::of(raw, &self.hash_key) });
+            if bytes >= PIECE_BYTES {
+                store(Piece { entries: std::mem::take(&mut entries), ends_batch: false });
+                bytes = 0;
             }
         }
-        snapshot.store.append(&pending);
-        snapshot.store.flush();
+        store(Piece { entries, ends_batch: true });
         replays
     }
 

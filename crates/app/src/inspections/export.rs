@@ -72,11 +72,10 @@ impl App {
         let place =
             Place { connection: self.connect(&entry.place.connection.settings.name).await?, ..entry.place.clone() };
         let (view, is_doubted) = (entry.view(), entry.is_doubted.load(Relaxed));
-        let (_, mut items) = compute(move || entry.snapshot.freeze(&selection, true)).await??;
+        let items = compute(move || entry.snapshot.bare_items(&selection)).await??;
         if items.is_empty() {
             return Err(Problem::invalid("selection", "No message matches, so there is nothing to export."));
         }
-        items.iter_mut().for_each(|item| (item.message_id, item.correlation_id) = (None, None));
         let depth = match place.shelf {
             Some(shelf) => Some(self.store.vault_extent(&place.vault_key(), shelf).await?.0 as u64),
             None => place.connection.broker.depth(&place.queue).await?,

@@ -1,4 +1,4 @@
-//! Reads a queue into its snapshot. One thread masks a batch while the next is being fetched.
+//! Reads a queue into its snapshot. A batch is masked while the next is being fetched.
 
 use std::sync::Arc;
 
@@ -97,14 +97,7 @@ async fn read_queue(app: App, entry: Arc<Entry>, rules: MaskRules) -> Result<Rep
     let (batches, mut to_mask) = mpsc::channel::<Vec<Message>>(2);
     let masking = compute({
         let (entry, mut intake) = (entry.clone(), Intake::new(&rules, &entry.options, app.store.message_hash_key()));
-        move || {
-            let mut returns = Vec::new();
-            while let Some(messages) = to_mask.blocking_recv() {
-                returns.extend(intake.add(&entry.snapshot, &messages));
-            }
-            intake.finish(&entry.snapshot);
-            returns
-        }
+        move || intake.add_all(&entry.snapshot, std::iter::from_fn(|| to_mask.blocking_recv()))
     });
     let reading = async {
         let ending = fetch(&app, &entry, &look, batches).await;

@@ -78,7 +78,7 @@ impl App {
         let mut rivals = self.store.neighbours(&plan.frozen).await?;
         rivals.retain(|rival| rival.state.is_active());
         if !rivals.is_empty() {
-            let items = self.store.all_items(&plan.frozen).await?;
+            let (items, _) = self.store.bare_items(&plan.frozen).await?;
             for rival in &rivals {
                 if plan.frozen.manifest.whole_queue || rival.frozen.manifest.whole_queue {
                     let why = "Parking a whole queue excludes any other plan on it";

@@ -136,7 +136,8 @@ impl App {
                     count(&mut sighting.misfits, [why]);
                     continue;
                 }
-                let preview = |differences| EditPreview { number, message_id: item.message_id.clone(), differences };
+                let preview =
+                    |differences| EditPreview { number, message_id: item.message_id().map(Into::into), differences };
                 sighting.edit_previews.extend(outfit.differences.map(preview));
                 sighting.expiring +=
                     u64::from(outfitter.action.publishes() && outfit.outgoing.message.properties.expiration.is_some());

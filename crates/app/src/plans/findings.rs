@@ -213,9 +213,9 @@ pub fn of_items(items: &[Item], uncertain: u64, plan: &StoredPlan, reach: Reach)
     let count = |is_meant: fn(&Item) -> bool| items.iter().filter(|item| is_meant(item)).count() as u64;
     let looping = count(|item| item.attempts >= LOOP_LIMIT);
     let replayed = count(|item| (1..LOOP_LIMIT).contains(&item.attempts));
-    let nameless = count(|item| item.message_id.is_none());
+    let nameless = count(|item| item.message_id().is_none());
     let mut ids = foldhash::HashMap::<&str, u64>::default();
-    for id in items.iter().filter_map(|item| item.message_id.as_deref()).filter(|id| !id.contains(MASKED)) {
+    for id in items.iter().filter_map(Item::message_id).filter(|id| !id.contains(MASKED)) {
         *ids.entry(id).or_default() += 1;
     }
     let sharing = ids.values().filter(|count| **count > 1).sum();

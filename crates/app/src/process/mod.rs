@@ -3,13 +3,11 @@
 mod commands;
 mod config;
 mod environment;
-mod memory;
 mod metrics;
 mod probes;
 mod telemetry;
 
 pub use config::{Config, Listen, SsoConfig};
-pub(crate) use memory::give_back_memory;
 pub use metrics::Metrics;
 pub use telemetry::continue_trace;
 pub(crate) use telemetry::current_trace;
@@ -26,6 +24,10 @@ use tokio::{
 };
 
 use crate::App;
+
+/// Masking and framing allocate for every message, and the system's allocator is a third slower at it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Under the 30 seconds that container runtimes allow by default.
 const LONGEST_GOODBYE: Duration = Duration::from_secs(25);

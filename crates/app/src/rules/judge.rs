@@ -76,7 +76,7 @@ impl Judge {
     ) -> Result<Self> {
         let (mut planned, mut all_planned) = (foldhash::HashSet::default(), false);
         for plan in app.store.plans_on(namespace, &place.queue).await?.iter().filter(|plan| plan.state.is_active()) {
-            let (items, ledger) = (app.store.all_items(&plan.frozen).await?, app.store.ledger(&plan.frozen).await?);
+            let (items, ledger) = (app.store.bare_items(&plan.frozen).await?.0, app.store.ledger(&plan.frozen).await?);
             all_planned |= plan.frozen.manifest.whole_queue;
             let pending = ledger.numbers(|outcome| outcome == Outcome::NotAttempted);
             planned.extend(pending.filter_map(|number| Some(items.get(number as usize - 1)?.hash)));

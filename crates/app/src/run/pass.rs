@@ -69,7 +69,7 @@ impl Run {
         }
     }
 
-    async fn scan(&self, look: &Look, wanted: &mut Wanted, found: mpsc::Sender<Vec<Found>>) -> Going<Scanned> {
+    async fn scan(&self, look: &Look, wanted: &mut Wanted<'_>, found: mpsc::Sender<Vec<Found>>) -> Going<Scanned> {
         let key = self.app.store.message_hash_key();
         let (settled_before, mut handed_on) = (self.progress.lock().settled, 0);
         let (reach, mut passed_over) = (self.place.reach(), 0);

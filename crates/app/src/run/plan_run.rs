@@ -8,7 +8,7 @@ use dlqw_domain::{
     replay::ReplayId,
     text::thousands,
 };
-use dlqw_store::{ItemResult, Ledger, StoredPlan, digest_items};
+use dlqw_store::{ItemResult, Ledger, StoredPlan};
 use parking_lot::Mutex;
 
 use super::{Going, Outfitter, Stop, dispatch::Gate, keeper::Keeper};
@@ -75,9 +75,9 @@ pub async fn run(app: App, plan: StoredPlan, keeper: Keeper) -> Going {
 impl Run {
     async fn prepare(app: App, plan: StoredPlan, keeper: Keeper) -> crate::Result<Going<Self>> {
         let place = Place::of_plan(app.connection_of(&plan).await?, &plan.frozen);
-        let items = app.store.all_items(&plan.frozen).await?;
+        let (items, items_digest) = app.store.bare_items(&plan.frozen).await?;
         let is_as_approved = plan.course.approval.is_some()
-            && digest_items(&items) == plan.frozen.items_digest
+            && items_digest == plan.frozen.items_digest
             && plan.course.digest == Some(plans::digest(&plan, &place.connection.settings));
         if !is_as_approved {
             let why = "The plan or its connection has changed since the approval. Cancel the plan, and plan its rest.";

@@ -59,7 +59,7 @@ async fn test_amqp(broker: &RabbitMq, endpoint: &Endpoint) -> Result<(String, St
 async fn test_management(broker: &RabbitMq, url: &Url) -> Result<(String, String), Fault> {
     let (address, management) = (&broker.0.address, broker.management());
     let (host, port) = amqp::split_host(url, 15672);
-    amqp::open_stream(&host, port, Some(&address.tls).filter(|_| url.scheme() == "https")).await.map_err(fault)?;
+    amqp::open_stream(&host, port, (url.scheme() == "https").then_some(&address.tls)).await.map_err(fault)?;
 
     let ask =
         async |path: &str| management.ask(url, path, WAIT).await.map_err(|why| (Stage::Protocol, why.to_string()));

@@ -66,7 +66,7 @@ impl Cursor {
     pub async fn next(&mut self, wire: &Arc<Wire>, source: &Entity) -> Outcome<Vec<Peeked>> {
         let Some(from) = self.from else { return Ok(Vec::new()) };
         let ahead = match self.ahead.take() {
-            Some((start, asking)) => Some(asking.await.map_err(Fault::lost)??).filter(|_| start == from),
+            Some((start, asking)) => (start == from).then_some(asking.await.map_err(Fault::lost)??),
             None => None,
         };
         let encoded = match ahead {

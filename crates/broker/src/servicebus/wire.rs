@@ -72,7 +72,7 @@ pub fn take(map: &mut Value, name: &str) -> Option<Value> {
 impl Wire {
     pub async fn open(bus: &ServiceBus) -> Outcome<Self> {
         let address = &bus.0.address;
-        let stream = open_stream(&address.host, address.port, Some(&address.tls).filter(|_| !address.is_plain)).await?;
+        let stream = open_stream(&address.host, address.port, (!address.is_plain).then_some(&address.tls)).await?;
         let handshake = async {
             let builder = Connection::builder().container_id(format!("dlq-workbench-{}", super::random_id()));
             let builder =

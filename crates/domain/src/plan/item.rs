@@ -12,22 +12,25 @@ pub struct Item {
     pub position: u32,
     pub size: u32,
     pub attempts: u32,
-    pub message_id: Option<String>,
-    pub correlation_id: Option<String>,
+    /// Only people need them, so a run of a million keeps none in memory.
+    pub ids: Option<Box<ItemIds>>,
+}
+
+/// Masked.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ItemIds {
+    pub message: Option<String>,
+    pub correlation: Option<String>,
 }
 
 impl Item {
+    pub fn message_id(&self) -> Option<&str> {
+        self.ids.as_ref()?.message.as_deref()
+    }
     /// The item of that number, from 1. A plan that is frozen by count has none, and gets a blank.
     pub fn at(items: &[Self], number: u32) -> &Self {
-        static BLANK: Item = Item {
-            hash: MessageHash([0; 16]),
-            cause: 0,
-            position: 0,
-            size: 0,
-            attempts: 0,
-            message_id: None,
-            correlation_id: None,
-        };
+        static BLANK: Item =
+            Item { hash: MessageHash([0; 16]), cause: 0, position: 0, size: 0, attempts: 0, ids: None };
         if items.is_empty() { &BLANK } else { &items[number as usize - 1] }
     }
 }

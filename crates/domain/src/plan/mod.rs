@@ -6,7 +6,7 @@ mod settings;
 mod state;
 
 pub use finding::{Finding, FindingCode, Severity};
-pub use item::{Failure, Item, Manifest, Outcome, PlanCause, PlanTarget, Tally};
+pub use item::{Failure, Item, ItemIds, Manifest, Outcome, PlanCause, PlanTarget, Tally};
 pub use settings::{Action, Override, Rate, Settings};
 pub use state::{PlanState, Step};
 

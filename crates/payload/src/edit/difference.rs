@@ -31,8 +31,7 @@ pub(super) fn between(before: &Side, after: &Side, instructions: &Instructions) 
         BodyEdits::Whole(_) => vec![&[]],
         BodyEdits::Text(_) => Vec::new(),
     };
-    let [body_before, body_after] =
-        [before, after].map(|side| Some(Json::new(&side.body)).filter(|_| !side.body.is_empty()));
+    let [body_before, body_after] = [before, after].map(|side| (!side.body.is_empty()).then(|| Json::new(&side.body)));
     found.compare("$", body_before, body_after, &set_paths);
 
     for (name, before, after) in paired(Json::new(&before.headers), Json::new(&after.headers)) {

@@ -51,7 +51,7 @@ fn edit(headers: &mut Table, name: &str, change: &Change) -> Result<(), Misfit> 
 fn typed(json: &str, old: &Value) -> Value {
     let new = Json::new(json);
     let is_number = !json.starts_with('"');
-    let number = Some(new).filter(|_| is_number);
+    let number = is_number.then_some(new);
     let in_old_type = || match old {
         Value::Text(_) => new.text().map(|text| Value::text(text.into_owned())),
         Value::Binary(_) => new.text().map(|text| Value::Binary(text.into_owned().into())),

@@ -35,10 +35,11 @@ pub async fn build(supervisor: &mut Supervisor) -> Result<()> {
 async fn lint(supervisor: &mut Supervisor, paths: &Paths) -> Result<()> {
     for line in [
         "cargo fmt --all --check",
-        "shellcheck dev .ci/run .cargo/toolchain-gcc deploy/make-secrets deploy/demo/connect",
+        "shellcheck dev .ci/run deploy/make-secrets deploy/demo/connect",
         "cargo deny --locked check --hide-inclusion-graph licenses bans sources",
         "ruff check --no-cache --config .config/ruff.toml crates tests",
         "ruff format --check --no-cache --config .config/ruff.toml crates tests",
+        "biome lint --error-on-warnings frontend/static/start.js tests/it tests/src",
     ] {
         step(supervisor, &mut command(line)).await?;
     }
