@@ -49,7 +49,9 @@ impl Snapshot {
 fn facts_beyond_cause(record: &Record) -> Facts {
     let message = record.message();
     let origin = record.catalog.value(Facet::Origin, record.row);
-    let repeats = [origin, message.message_type(), message.exception_type(), message.exception_message()];
+    let trace = message.stack_trace();
+    let repeats =
+        [origin, message.message_type(), message.exception_type(), message.exception_message(), trace.as_deref()];
     let mut facts = Facts::of(record);
     facts.list.retain(|(_, value)| value.is_none() || !repeats.contains(&value.as_deref()));
     facts

@@ -41,6 +41,8 @@ pub struct Records {
     pub rows: Vec<usize>,
     /// Those of them that are said to be perhaps in a queue as well.
     pub uncertain_rows: Vec<usize>,
+    /// The number of each message that a rule says it retried. The discard that it keeps of it is not among the rows.
+    pub retried: Vec<usize>,
 }
 
 /// What was found.
@@ -99,11 +101,15 @@ impl Ledger {
         // An uncertain row, or an uncertain send that did arrive, explains one more copy of its own message.
         let mut excuses = HashMap::<usize, usize>::new();
         records.uncertain_rows.iter().for_each(|number| *excuses.entry(*number).or_default() += 1);
-        let mut arrived = HashSet::new();
+        let (mut arrived, mut retries) = (HashSet::new(), vec![0; self.copies.len()]);
         for (id, number) in &self.arrivals {
+            ensure!(arrived.insert(id), "{id} was sent twice");
+            if id.starts_with("rule_") {
+                retries[*number] += 1;
+                continue;
+            }
             let (listed, outcome) = records.items.get(id).with_context(|| format!("no plan has the item {id}"))?;
             ensure!(listed == number, "{id} is listed as message {listed}, but was message {number}");
-            ensure!(arrived.insert(id), "{id} was sent twice");
             match outcome {
                 Outcome::Uncertain => *excuses.entry(*number).or_default() += 1,
                 _ => ensure!(*outcome == Outcome::Sent, "{id} arrived, but is listed as {outcome}"),
@@ -112,6 +118,15 @@ impl Ledger {
         for (id, (_, outcome)) in &records.items {
             ensure!(*outcome != Outcome::Sending, "{id} is still listed as sending");
             ensure!(*outcome != Outcome::Sent || arrived.contains(id), "{id} is listed as sent, but never arrived");
+        }
+
+        for (number, arrivals) in retries.into_iter().enumerate() {
+            let [said, doubted] =
+                [&records.retried, &records.uncertain_rows].map(|list| list.iter().filter(|it| **it == number).count());
+            ensure!(
+                (said..=said + doubted).contains(&arrivals),
+                "a rule retried message {number} {arrivals} times, and says {said}"
+            );
         }
 
         let (mut duplicates, mut doubled) = (0, Vec::new());
@@ -141,7 +156,7 @@ fn number_of(delivery: &Delivery) -> Result<usize> {
     Ok(number)
 }
 
-/// A rule's retry has none. A replay that lacked one would be listed as sent without having arrived.
+/// A replay that lacked one would be listed as sent without having arrived.
 fn replay_id_of(delivery: &Delivery) -> Option<String> {
     Some(delivery.properties.headers().as_ref()?.inner().get(REPLAY_ID_HEADER)?.as_long_string()?.to_string())
 }
@@ -203,6 +218,24 @@ mod tests {
             let records = Records { rows: vec![0, 1], uncertain_rows, ..Records::default() };
             let mut ledger = Ledger::of(2);
             ledger.enter(0, None);
+            ledger.enter_rows(&records);
+            assert_eq!(ledger.balance(&records).is_ok(), is_true);
+        }
+    }
+
+    #[test]
+    fn a_rule_must_own_up_to_each_retry_and_to_no_other() {
+        let cases = [
+            (1, vec![0], vec![], true),
+            (1, vec![], vec![0], true),
+            (1, vec![], vec![], false),
+            (1, vec![0, 0], vec![], false),
+            (2, vec![0], vec![], false),
+        ];
+        for (arrivals, retried, uncertain_rows, is_true) in cases {
+            let records = Records { retried, rows: uncertain_rows.clone(), uncertain_rows, ..Records::default() };
+            let mut ledger = Ledger::of(1);
+            (0..arrivals).for_each(|row| ledger.enter(0, Some(format!("rule_a.{row}"))));
             ledger.enter_rows(&records);
             assert_eq!(ledger.balance(&records).is_ok(), is_true);
         }

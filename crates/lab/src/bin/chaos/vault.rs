@@ -73,7 +73,8 @@ pub async fn add_to(records: &mut Records, operator: &Operator<'_>) -> Result<()
                 let [headers, body] = [row.headers, row.body].map(|json| json.map(|json| json.get().parse::<Value>()));
                 let (headers, body) = (headers.context("a row has no headers")??, body.context("a row has no body")??);
                 ensure!(body["number"] == number, "the body of message {number} has changed");
-                records.rows.push(number);
+                let is_kept_copy = headers[REASON_HEADER] == Reason::Replayed.as_str();
+                if is_kept_copy { &mut records.retried } else { &mut records.rows }.push(number);
                 if headers.get(UNCERTAIN_HEADER).is_some() || headers[REASON_HEADER] == Reason::UncertainSend.as_str() {
                     records.uncertain_rows.push(number);
                 }
