@@ -48,6 +48,7 @@ pub struct Shared {
     /// Work that must finish before it does.
     tasks: TaskTracker,
     brokers: connections::Brokers,
+    discoveries: queues::Discoveries,
     inspections: inspections::Registry,
     recent_cards: trello::RecentCards,
 }
@@ -69,6 +70,7 @@ impl App {
             shutdown: CancellationToken::new(),
             tasks: TaskTracker::new(),
             brokers: Default::default(),
+            discoveries: Default::default(),
             inspections: Default::default(),
             recent_cards: Default::default(),
         }))

@@ -1,9 +1,19 @@
 //! A connection's queues, and the options of each.
 
+use std::collections::HashMap;
+
 use dlqw_api::{Discovery, Problem, Queue, QueueRole};
-use dlqw_domain::{audit::AuditAction, cause::QueueOptions, role::Role};
+use dlqw_domain::{audit::AuditAction, cause::QueueOptions, id::ConnectionId, role::Role};
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, WeakShared},
+};
+use parking_lot::Mutex;
 
 use crate::{Actor, App, Result, connections::Connected, survey};
+
+/// Those under way. Whoever asks meanwhile shares the answer, so a team's overviews do not pile up on the broker.
+pub(crate) type Discoveries = Mutex<HashMap<ConnectionId, WeakShared<BoxFuture<'static, Result<Discovery>>>>>;
 
 pub(crate) fn check_queue_name(field: &str, name: &str) -> Result<()> {
     if (1..=255).contains(&name.len()) && !name.contains('\0') {
@@ -15,6 +25,19 @@ pub(crate) fn check_queue_name(field: &str, name: &str) -> Result<()> {
 impl App {
     pub async fn discover(&self, actor: &Actor, connection: &str) -> Result<Discovery> {
         let connection = self.connect_for(actor, connection).await?;
+        let discovery = {
+            let mut under_way = self.discoveries.lock();
+            under_way.retain(|_, discovery| discovery.upgrade().is_some_and(|it| it.peek().is_none()));
+            under_way.get(&connection.id).and_then(WeakShared::upgrade).unwrap_or_else(|| {
+                let (id, fresh) = (connection.id.clone(), self.clone().discover_afresh(connection).boxed().shared());
+                under_way.extend(fresh.downgrade().map(|weak| (id, weak)));
+                fresh
+            })
+        };
+        discovery.await
+    }
+
+    async fn discover_afresh(self, connection: Connected) -> Result<Discovery> {
         let mut queues = self.queues_of(&connection).await?;
         let (mut histories, now) = (self.store.depth_histories(&connection.id).await?, chrono::Utc::now());
         for queue in queues.iter_mut().filter(|queue| queue.role == QueueRole::DeadLetter) {

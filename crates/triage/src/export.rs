@@ -95,9 +95,18 @@ pub fn write_csv_row<const N: usize>(cells: [String; N], out: &mut Vec<u8>) {
 /// Puts an apostrophe before whatever could start a formula. A spreadsheet that is set to split at semicolons or tabs
 /// does not see our quotes, so a cell may also start after one of those, or after a line break.
 fn csv_cell(text: &str) -> String {
-    let (mut cell, mut may_start_cell) = (String::with_capacity(text.len() + 2), true);
+    let (mut cell, mut may_start_cell) = (String::with_capacity(text.len() * 5 / 4 + 2), true);
     cell.push('"');
-    for letter in text.chars() {
+    let mut rest = text;
+    loop {
+        if !may_start_cell {
+            let plain = rest.bytes().position(|byte| matches!(byte, b'"' | b';' | b'\t' | b'\r' | b'\n'));
+            let run;
+            (run, rest) = rest.split_at(plain.unwrap_or(rest.len()));
+            cell.push_str(run);
+        }
+        let Some(letter) = rest.chars().next() else { break };
+        rest = &rest[letter.len_utf8()..];
         match letter {
             '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠' if may_start_cell => cell.push('\''),
             '"' => cell.push('"'),

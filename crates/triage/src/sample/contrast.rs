@@ -49,11 +49,13 @@ impl Snapshot {
 fn facts_beyond_cause(record: &Record) -> Facts {
     let message = record.message();
     let origin = record.catalog.value(Facet::Origin, record.row);
-    let trace = message.stack_trace();
-    let repeats =
-        [origin, message.message_type(), message.exception_type(), message.exception_message(), trace.as_deref()];
+    let trace = message.stack_trace().filter(|trace| !trace.trim().is_empty());
+    let repeats = [origin, message.message_type(), message.exception_type(), message.exception_message()];
     let mut facts = Facts::of(record);
-    facts.list.retain(|(_, value)| value.is_none() || !repeats.contains(&value.as_deref()));
+    let is_repeat = |value: &str| {
+        repeats.contains(&Some(value)) || trace.as_ref().is_some_and(|trace| value.contains(trace.trim()))
+    };
+    facts.list.retain(|(_, value)| !value.as_deref().is_some_and(is_repeat));
     facts
 }
 

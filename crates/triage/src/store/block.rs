@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use bytes::{Bytes, BytesMut};
 use dlqw_domain::message::MessageHash;
 use dlqw_payload::MaskedView;
 use zstd::bulk::{Compressor, Decompressor};
@@ -10,6 +11,9 @@ use zstd::bulk::{Compressor, Decompressor};
 const BLOCK_BYTES: usize = 256 << 10;
 /// The fastest level that still codes literals, which halves ids in hex.
 const COMPRESSION_LEVEL: i32 = 1;
+
+/// Blocks of every size, each allocated by itself, would waste a quarter of their memory.
+const LARGEST_SLAB: usize = 8 << 20;
 
 /// Milliseconds since 1970.
 pub type Millis = i64;
@@ -53,7 +57,7 @@ pub struct Block {
     /// The index of its first row in the snapshot.
     pub first: usize,
     pub rows: Box<[Row]>,
-    text: Box<[u8]>,
+    text: Bytes,
     is_compressed: bool,
 }
 
@@ -75,6 +79,9 @@ pub struct OpenBlock {
     text: Vec<u8>,
     compressor: Compressor<'static>,
     compressed: Vec<u8>,
+    /// The room that is left for sealed blocks' text.
+    slab: BytesMut,
+    sealed_bytes: usize,
 }
 
 impl OpenBlock {
@@ -95,7 +102,7 @@ impl OpenBlock {
 
     /// A copy for queries to read until the block is sealed.
     pub fn draft(&self) -> Option<Block> {
-        (!self.rows.is_empty()).then(|| self.block(&self.text, false))
+        (!self.rows.is_empty()).then(|| self.block(Bytes::copy_from_slice(&self.text), false))
     }
 
     pub fn seal(&mut self) -> Option<Block> {
@@ -105,7 +112,14 @@ impl OpenBlock {
         self.compressed.clear();
         self.compressed.reserve(zstd::zstd_safe::compress_bound(self.text.len()));
         let outcome = self.compressor.context_mut().compress(&mut self.compressed, &self.text, COMPRESSION_LEVEL);
-        let block = self.block(if outcome.is_ok() { &self.compressed } else { &self.text }, outcome.is_ok());
+        let text = if outcome.is_ok() { &self.compressed } else { &self.text };
+        if self.slab.capacity() < text.len() {
+            self.slab = BytesMut::with_capacity((self.sealed_bytes / 8).min(LARGEST_SLAB).max(text.len()));
+        }
+        self.sealed_bytes += text.len();
+        self.slab.extend_from_slice(text);
+        let text = self.slab.split().freeze();
+        let block = self.block(text, outcome.is_ok());
         self.first += self.rows.len();
         self.rows.clear();
         self.text.clear();
@@ -117,8 +131,8 @@ impl OpenBlock {
         *self = Self { first: self.first, ..Self::default() };
     }
 
-    fn block(&self, text: &[u8], is_compressed: bool) -> Block {
-        Block { first: self.first, rows: self.rows.as_slice().into(), text: text.into(), is_compressed }
+    fn block(&self, text: Bytes, is_compressed: bool) -> Block {
+        Block { first: self.first, rows: self.rows.as_slice().into(), text, is_compressed }
     }
 }
 

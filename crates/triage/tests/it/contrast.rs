@@ -71,3 +71,10 @@ fn every_suggested_field_can_be_searched_and_grouped_by() {
     }
     assert!(hints.iter().any(|hint| hint.field == "origin"));
 }
+
+#[test]
+fn the_headers_that_hold_the_exception_only_repeat_the_cause() {
+    let failed = |kind| (0..5).map(move |_| dead("{}").exception(kind, "no"));
+    let snapshot = snapshot(failed("a.Timeout").chain(failed("a.Refused")));
+    assert_eq!(snapshot.contrast(&search("position <= 5")).unwrap().distinctions, []);
+}

@@ -97,6 +97,8 @@ fn report(count: usize, mut samples: Vec<Sample>) -> Result<()> {
     figures.add("Errors", errors.len().to_string(), "0");
     figures.add("Median", seconds(median(samples.iter().map(|sample| sample.1))), "");
     figures.add("99th percentile", seconds(samples[samples.len() * 99 / 100].1), "200 ms");
+    let others = Vec::from_iter(samples.iter().filter(|sample| sample.0 != "search").map(|sample| sample.1));
+    figures.add("The same without the new searches", seconds(others[others.len() * 99 / 100]), "");
     let mut by_kind = BTreeMap::<_, Vec<_>>::new();
     samples.iter().for_each(|(kind, time, _)| by_kind.entry(kind).or_default().push(*time));
     for (kind, times) in by_kind {
