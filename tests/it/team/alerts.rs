@@ -81,6 +81,8 @@ async fn depth_and_growth_are_told_once_until_they_have_passed_and_no_message_is
     alerts(&app, &receiver, 0).await;
 
     app.broker.fail(ORDERS, numbered(3..12)).await;
+    // The second finds the same again.
+    surveyed(&app, 12).await;
     surveyed(&app, 12).await;
     let told = alerts(&app, &receiver, 2).await;
     let depth = told.iter().find(|alert| alert.kind == Depth).unwrap();
