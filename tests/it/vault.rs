@@ -188,6 +188,20 @@ async fn the_counts_match_the_rows_after_any_changes_and_after_they_are_added_up
 }
 
 #[tokio::test]
+async fn a_shelf_is_read_once_for_everybody_until_it_changes() {
+    let app = App::start().await.with_dead_letters(4).await;
+    app.carry_out(Park, &app.inspect(DLQ).await, first(2)).await;
+    let shared = app.inspect_shelf(Parked).await;
+    assert_eq!(app.inspect_shelf(Parked).await.id, shared.id);
+
+    // As many as before, but not the same.
+    sql(&app, "DELETE FROM vault").await;
+    app.carry_out(Park, &app.inspect(DLQ).await, all()).await;
+
+    assert_eq!(app.shelved(Parked).await, [2, 3]);
+}
+
+#[tokio::test]
 async fn a_kept_copy_lifts_the_blocker_of_no_way_back() {
     let app = App::start().await.with_dead_letters(3).await;
     app.broker.delete(ORDERS).await;

@@ -33,7 +33,7 @@ pub use plans::{Control, Course, Frozen, Lease, StoredPlan};
 pub use queue_leases::{Claim, QueueKey, QueueReader, Turn, Waiter};
 pub use rules::StoredRule;
 pub use sqlx::postgres::PgConnectOptions as DatabaseUrl;
-pub use vault::{Berth, Deposit, VaultKey, VaultRow};
+pub use vault::{Berth, Deposit, Extent, VaultKey, VaultRow};
 
 use std::{sync::Arc, time::Duration};
 

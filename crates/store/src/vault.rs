@@ -57,6 +57,16 @@ pub struct VaultRow {
     pub message: Vec<u8>,
 }
 
+/// Any change to a shelf changes this.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Extent {
+    pub count: u64,
+    /// The highest id.
+    pub last: i64,
+    uncertain: i64,
+    latest_at: Option<DateTime>,
+}
+
 type Row = (i64, String, bool, Vec<u8>);
 
 impl VaultKey {
@@ -122,14 +132,14 @@ impl Store {
         tx.commit().timed().await.map(|()| ids)
     }
 
-    /// How many are on the shelf, and the highest id among them.
-    pub async fn vault_extent(&self, key: &VaultKey, shelf: Shelf) -> Result<(i64, i64)> {
+    pub async fn vault_extent(&self, key: &VaultKey, shelf: Shelf) -> Result<Extent> {
         let sql =
-            "SELECT coalesce(sum(count), 0)::bigint, coalesce((
+            "SELECT coalesce(sum(count), 0)::bigint, coalesce(sum(uncertain), 0)::bigint, max(latest), coalesce((
                      SELECT id FROM vault WHERE connection_id = $1 AND queue = $2 AND shelf = $3 ORDER BY id DESC LIMIT 1), 0)
                    FROM vault_holdings WHERE connection_id = $1 AND queue = $2 AND shelf = $3";
         let query = sqlx::query_as(sql).bind(key.connection.as_str()).bind(&key.queue).bind(shelf.as_str());
-        query.fetch_one(&self.pool).timed().await
+        let (count, uncertain, latest_at, last): (i64, _, _, _) = query.fetch_one(&self.pool).timed().await?;
+        Ok(Extent { count: count as u64, last, uncertain, latest_at })
     }
 
     /// The next rows with an id above `after`, and not above `last`.

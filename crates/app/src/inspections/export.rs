@@ -77,7 +77,7 @@ impl App {
             return Err(Problem::invalid("selection", "No message matches, so there is nothing to export."));
         }
         let depth = match place.shelf {
-            Some(shelf) => Some(self.store.vault_extent(&place.vault_key(), shelf).await?.0 as u64),
+            Some(shelf) => Some(self.store.vault_extent(&place.vault_key(), shelf).await?.count),
             None => place.connection.broker.depth(&place.queue).await?,
         };
         if is_doubted || depth != view.depth.and_then(|depth| depth.checked_sub(view.departed)) {

@@ -24,7 +24,7 @@ impl App {
 
     pub async fn open_vault_inspection(&self, actor: &Actor, request: NewVaultInspection) -> Result<Inspection> {
         let NewVaultInspection { connection, queue, shelf } = request;
-        self.inspect(actor, NewInspection { connection, queue, reuse: false }, Some(shelf)).await
+        self.inspect(actor, NewInspection { connection, queue, reuse: true }, Some(shelf)).await
     }
 
     async fn inspect(&self, actor: &Actor, request: NewInspection, shelf: Option<Shelf>) -> Result<Inspection> {
@@ -33,7 +33,10 @@ impl App {
         let (rules, mask_revision) = self.store.mask_rules().await?;
         let options = self.store.queue_options(&connection.id, &request.queue).await?;
         let place = Place { connection, queue: request.queue, shelf };
-        let fresh = Entry::new(place, &actor.name, (mask_revision, options), self.shutdown.child_token());
+        let mut fresh = Entry::new(place, &actor.name, (mask_revision, options), self.shutdown.child_token());
+        if let Some(shelf) = shelf {
+            fresh.extent = Some(self.store.vault_extent(&fresh.place.vault_key(), shelf).await?);
+        }
 
         if let Some(latest) = self.inspections.latest_like(&fresh).filter(|_| request.reuse) {
             // One that turns out to be stale removes itself.

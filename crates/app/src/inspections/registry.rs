@@ -8,7 +8,7 @@ use std::{
 
 use dlqw_api::{Inspection, InspectionState, Problem, ProblemKind};
 use dlqw_domain::{audit::AuditEvent, cause::QueueOptions, id::InspectionId};
-use dlqw_store::random;
+use dlqw_store::{Extent, random};
 use dlqw_triage::Snapshot;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -20,6 +20,8 @@ const MOST_ENTRIES: usize = 1000;
 
 pub(crate) struct Entry {
     pub place: Place,
+    /// For a shelf of the vault, how it stood as the read was asked for.
+    pub extent: Option<Extent>,
     pub snapshot: Snapshot,
     pub mask_revision: i32,
     pub options: QueueOptions,
@@ -57,6 +59,7 @@ impl Entry {
         let (snapshot, mark, used_at) = (Snapshot::default(), Default::default(), Mutex::new(Instant::now()));
         Self {
             place,
+            extent: None,
             snapshot,
             mask_revision,
             options,
@@ -91,7 +94,9 @@ impl Entry {
     fn can_stand_for(&self, other: &Self) -> bool {
         let (ours, theirs) = (&self.place.connection, &other.place.connection);
         (&ours.id, &ours.settings, &self.place.queue) == (&theirs.id, &theirs.settings, &other.place.queue)
-            && self.place.shelf == other.place.shelf
+            && (self.place.shelf, self.extent) == (other.place.shelf, other.extent)
+// There is no other way to ask for a fresh read of a shelf.
+&& (self.extent.is_none() || self.state() != InspectionState::Partial)
             && (self.mask_revision, &self.options) == (other.mask_revision, &other.options)
             && !self.cancel.is_cancelled()
             && self.state() != InspectionState::Failed

@@ -12,7 +12,7 @@ use dlqw_domain::{
     plan::Action,
     vault::{Reason, Shelf},
 };
-use dlqw_store::{Berth, StoredPlan, VaultKey, VaultRow};
+use dlqw_store::{Berth, Extent, StoredPlan, VaultKey, VaultRow};
 
 use crate::App;
 
@@ -64,8 +64,8 @@ fn unavailable(error: impl ToString) -> Error {
 
 impl VaultReader {
     pub async fn open(app: &App, key: VaultKey, shelf: Shelf, disposal: Disposal) -> crate::Result<Arc<dyn Reader>> {
-        let (count, last) = app.store.vault_extent(&key, shelf).await?;
-        let facts = SourceFacts { depth: count as u64, ..Default::default() };
+        let Extent { count, last, .. } = app.store.vault_extent(&key, shelf).await?;
+        let facts = SourceFacts { depth: count, ..Default::default() };
         Ok(Arc::new(Self { app: app.clone(), key, shelf, disposal, facts, read_through: AtomicI64::new(0), last }))
     }
 }

@@ -124,8 +124,10 @@ fn message(line: &[u8]) -> Result<Message, String> {
         match error.classify() {
             Category::Eof => "it ends in the middle of a message".into(),
             _ if count(line).is_ok() => "a second export begins here; import each by itself".into(),
-            Category::Data => format!("a field is missing, unknown or of the wrong type, near byte {place}"),
-            Category::Syntax | Category::Io => format!("it is not valid JSON, near byte {place}"),
+            _ if serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok() => {
+                format!("a field is missing, unknown or of the wrong type, near byte {place}")
+            }
+            _ => format!("it is not valid JSON, near byte {place}"),
         }
     })?;
     Ok(parsed.into_message()?)
