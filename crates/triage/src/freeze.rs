@@ -23,6 +23,7 @@ impl Snapshot {
         items.extend(selected.view.rows_in(&selected.rows).map(|(index, row)| bare_item(index as u32 + 1, row)));
         Ok(items)
     }
+
     /// The items are in queue order. Without a target, messages that have no origin are only counted.
     pub fn freeze(&self, selection: &Selection, has_target: bool) -> Result<(Manifest, Vec<Item>), Problem> {
         let selected = self.select_known(selection)?;

@@ -95,8 +95,8 @@ impl Entry {
         let (ours, theirs) = (&self.place.connection, &other.place.connection);
         (&ours.id, &ours.settings, &self.place.queue) == (&theirs.id, &theirs.settings, &other.place.queue)
             && (self.place.shelf, self.extent) == (other.place.shelf, other.extent)
-// There is no other way to ask for a fresh read of a shelf.
-&& (self.extent.is_none() || self.state() != InspectionState::Partial)
+            // There is no other way to ask for a fresh read of a shelf.
+            && (self.extent.is_none() || self.state() != InspectionState::Partial)
             && (self.mask_revision, &self.options) == (other.mask_revision, &other.options)
             && !self.cancel.is_cancelled()
             && self.state() != InspectionState::Failed

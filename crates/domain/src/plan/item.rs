@@ -27,6 +27,7 @@ impl Item {
     pub fn message_id(&self) -> Option<&str> {
         self.ids.as_ref()?.message.as_deref()
     }
+
     /// The item of that number, from 1. A plan that is frozen by count has none, and gets a blank.
     pub fn at(items: &[Self], number: u32) -> &Self {
         static BLANK: Item =
