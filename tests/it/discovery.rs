@@ -139,3 +139,25 @@ async fn a_retry_delay_is_told_apart_and_does_not_make_its_work_queue_a_dead_let
 
     assert_eq!([found.queue("later").role, found.queue(ORDERS).role], [QueueRole::RetryDelay, QueueRole::Other]);
 }
+
+#[tokio::test]
+async fn those_who_ask_meanwhile_share_a_discovery_and_a_later_one_is_fresh() {
+    let app = with_queues(&[]).await.with_dead_letters(3).await;
+    let amqp = app.proxy_broker().await;
+    amqp.record();
+    let connections = || String::from_utf8_lossy(&amqp.recording().requests).matches("Workbench: discovery").count();
+
+    amqp.stall_from("Workbench: discovery");
+    let held_back = async {
+        amqp.caught().await;
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        amqp.restore();
+    };
+    let (answers, ()) = tokio::join!(futures_util::future::join_all((0..8).map(|_| Found::on(&app))), held_back);
+
+    assert!(answers.iter().all(|found| found.queue(DLQ).depth == Some(3)));
+    // A slow machine may bring one or two in late.
+    assert!(connections() < 4, "{} discoveries", connections());
+    app.broker.take(DLQ, 3).await;
+    assert_eq!(Found::on(&app).await.queue(DLQ).depth, Some(0));
+}

@@ -1,7 +1,5 @@
 //! The only way into a snapshot.
 
-use std::{sync::mpsc, thread};
-
 use dlqw_domain::{
     cause::QueueOptions,
     mask::MaskRules,
@@ -14,21 +12,6 @@ use crate::{Snapshot, store::Entry};
 
 /// Masked text that waits to be stored. A batch of small compressed bodies may unpack to far more than it weighs.
 const PIECE_BYTES: usize = 64 << 10;
-const WAITING_PIECES: usize = 8;
-
-struct Piece {
-    entries: Vec<Entry>,
-    ends_batch: bool,
-}
-
-impl Piece {
-    fn store_in(self, snapshot: &Snapshot) {
-        snapshot.store.append(&self.entries);
-        if self.ends_batch {
-            snapshot.store.flush();
-        }
-    }
-}
 
 /// Masks messages and appends them to a snapshot.
 pub struct Intake {
@@ -43,39 +26,46 @@ impl Intake {
 
     /// Gives the messages the next positions, and returns the replays that any of them came back from.
     pub fn add(&mut self, snapshot: &Snapshot, messages: &[Message]) -> Vec<ReplayId> {
-        self.mask(messages, |piece| piece.store_in(snapshot))
-    }
-
-    /// The same for a whole read, with a second thread that compresses while this one masks.
-    pub fn add_all(&mut self, snapshot: &Snapshot, batches: impl Iterator<Item = Vec<Message>>) -> Vec<ReplayId> {
-        let (pieces, to_store) = mpsc::sync_channel::<Piece>(WAITING_PIECES);
-        let replays = thread::scope(|scope| {
-            scope.spawn(|| to_store.into_iter().for_each(|piece| piece.store_in(snapshot)));
-            let hand_on = move |piece| pieces.send(piece).expect("the storing thread has not panicked");
-            batches.flat_map(|batch| self.mask(&batch, &hand_on)).collect()
-        });
-        self.finish(snapshot);
+        let replays = self.mask(messages).flat_map(|piece| append(snapshot, &piece)).collect();
+        snapshot.store.flush();
         replays
     }
 
-    fn mask(&mut self, messages: &[Message], store: impl Fn(Piece)) -> Vec<ReplayId> {
-        let (mut replays, mut entries, mut bytes) = (Vec::new(), Vec::new(), 0);
-        for raw in messages {
+    /// In pieces, each masked when it is asked for.
+    pub(crate) fn mask(&mut self, messages: &[Message]) -> impl Iterator<Item = Vec<Entry>> {
+        let entries = messages.iter().map(|raw| {
             let (message, cause) = MaskedMessage::new(raw, &mut self.reader);
-            replays.extend(message.replay_id());
-            bytes += message.searchable().len();
-            entries.push(Entry { message, cause, hash: MessageHash::of(raw, &self.hash_key) });
-            if bytes >= PIECE_BYTES {
-                store(Piece { entries: std::mem::take(&mut entries), ends_batch: false });
-                bytes = 0;
-            }
-        }
-        store(Piece { entries, ends_batch: true });
-        replays
+            Entry { message, cause, hash: MessageHash::of(raw, &self.hash_key) }
+        });
+        in_runs(entries, PIECE_BYTES, |entry| entry.message.searchable().len())
     }
 
     /// Frees the memory that only reading needs. Queries give the same answers before and after.
     pub fn finish(&mut self, snapshot: &Snapshot) {
         snapshot.store.finish();
     }
+}
+
+/// Gives the replays that any of them came back from.
+pub(crate) fn append(snapshot: &Snapshot, piece: &[Entry]) -> Vec<ReplayId> {
+    snapshot.store.append(piece);
+    piece.iter().filter_map(|entry| entry.message.replay_id()).collect()
+}
+
+/// Each run ends with the item that takes its weight to `bytes`.
+pub(crate) fn in_runs<T>(
+    mut items: impl Iterator<Item = T>,
+    bytes: usize,
+    weigh: fn(&T) -> usize,
+) -> impl Iterator<Item = Vec<T>> {
+    std::iter::from_fn(move || {
+        let (mut run, mut weight) = (Vec::new(), 0);
+        while weight < bytes
+            && let Some(item) = items.next()
+        {
+            weight += weigh(&item);
+            run.push(item);
+        }
+        (!run.is_empty()).then_some(run)
+    })
 }

@@ -6,6 +6,7 @@
 mod census;
 mod export;
 mod field;
+mod fill;
 mod freeze;
 mod intake;
 mod page;

@@ -96,8 +96,11 @@ async fn read_queue(app: App, entry: Arc<Entry>, rules: MaskRules) -> Result<Rep
 
     let (batches, mut to_mask) = mpsc::channel::<Vec<Message>>(2);
     let masking = compute({
-        let (entry, mut intake) = (entry.clone(), Intake::new(&rules, &entry.options, app.store.message_hash_key()));
-        move || intake.add_all(&entry.snapshot, std::iter::from_fn(|| to_mask.blocking_recv()))
+        let (entry, key) = (entry.clone(), app.store.message_hash_key());
+        move || {
+            let new_intake = || Intake::new(&rules, &entry.options, key);
+            entry.snapshot.fill(new_intake, std::iter::from_fn(|| to_mask.blocking_recv()))
+        }
     });
     let reading = async {
         let ending = fetch(&app, &entry, &look, batches).await;

@@ -274,25 +274,25 @@ async fn renew(shared: Arc<Shared>) {
 async fn take_in(shared: Arc<Shared>, link: usize, mut receiver: Receiver, mut orders: mpsc::UnboundedReceiver<Order>) {
     let fault = loop {
         let obeyed = tokio::select! {
-                   order = orders.recv() => match order {
-                       Some(Order::Credit(credit)) => receiver.set_credit(credit).await.map_err(Fault::lost),
-                       Some(Order::Forget(deliveries)) => receiver.accept_all(deliveries).await.map_err(Fault::lost),
-                       Some(Order::ReleaseAndClose(deliveries)) => {
-                           _ = receiver.release_all(deliveries).await;
-                           _ = receiver.close().await;
-        return;
-                       }
-                       None => return,
-                   },
-                   delivery = receiver.recv::<Body<LazyValue>>() => match delivery {
-                       Ok(delivery) => {
-                           let (delivery, message) = delivery.into_parts();
-                           note_arrival(&shared, link, delivery, &message)
-                       }
-                       Err(RecvError::MessageDecode(_)) => Err(Fault::lost("a message is not valid AMQP")),
-                       Err(error) => Err(receiving_fault(error)),
-                   },
-               };
+            order = orders.recv() => match order {
+                Some(Order::Credit(credit)) => receiver.set_credit(credit).await.map_err(Fault::lost),
+                Some(Order::Forget(deliveries)) => receiver.accept_all(deliveries).await.map_err(Fault::lost),
+                Some(Order::ReleaseAndClose(deliveries)) => {
+                    _ = receiver.release_all(deliveries).await;
+                    _ = receiver.close().await;
+                    return;
+                }
+                None => return,
+            },
+            delivery = receiver.recv::<Body<LazyValue>>() => match delivery {
+                Ok(delivery) => {
+                    let (delivery, message) = delivery.into_parts();
+                    note_arrival(&shared, link, delivery, &message)
+                }
+                Err(RecvError::MessageDecode(_)) => Err(Fault::lost("a message is not valid AMQP")),
+                Err(error) => Err(receiving_fault(error)),
+            },
+        };
         if let Err(fault) = obeyed {
             break fault;
         }

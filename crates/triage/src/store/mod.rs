@@ -12,7 +12,7 @@ use std::sync::Arc;
 pub use block::{Millis, Row};
 pub use catalog::{Catalog, Facet};
 pub use names::Names;
-pub use view::{Depth, Record, View};
+pub use view::{Depth, Record, THREADS, View};
 pub use writer::Entry;
 
 use block::Block;

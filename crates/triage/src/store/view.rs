@@ -22,7 +22,7 @@ const MOST_THREADS: usize = 8;
 /// With fewer, starting a thread takes longer than it saves.
 const BLOCKS_PER_THREAD: usize = 8;
 
-static THREADS: LazyLock<usize> =
+pub static THREADS: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS));
 
 /// How much of each message a scan needs.

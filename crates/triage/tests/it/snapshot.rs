@@ -193,3 +193,36 @@ fn queries_see_a_whole_prefix_of_the_queue_while_it_is_read() {
     assert_eq!(rows(&snapshot.regroup(&["$odd"], true)), ["2475 true", "2475 false"]);
     assert!((1..=4950).all(|at| snapshot.hash_at(at) == Some(MessageHash::of(&message(at.into()), &KEY))));
 }
+
+#[test]
+fn a_read_on_several_threads_keeps_the_order_whatever_the_sizes() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut message = |number: usize| {
+        let filler = "a ".repeat(if random.u8(..100) == 0 { random.usize(..200_000) } else { random.usize(..300) });
+        dead(format!(r#"{{"n":{number},"password":"hunter2","filler":"{filler}"}}"#))
+    };
+    let mut numbers = 1..;
+    let batches = [3, 0, 900, 1, 1500, 40].map(|size| Vec::from_iter(numbers.by_ref().take(size).map(&mut message)));
+    let snapshot = Snapshot::default();
+
+    snapshot.fill(intake, batches.iter().cloned());
+
+    let expected = Vec::from_iter(batches.iter().flatten().map(|message| MessageHash::of(message, &KEY)));
+    assert_eq!(Vec::from_iter((1..=snapshot.len() as u32).flat_map(|at| snapshot.hash_at(at))), expected);
+    assert_eq!((snapshot.find("$n = 2444"), snapshot.find("hunter2")), (vec![2444], vec![]));
+}
+
+#[test]
+fn each_batch_of_a_read_shows_before_the_next_has_come() {
+    let snapshot = Snapshot::default();
+    let batches = (0..3).map(|before| {
+        let deadline = std::time::Instant::now() + std::time::Duration::from_secs(20);
+        while snapshot.len() < before * 700 {
+            assert!(std::time::Instant::now() < deadline, "only {} are shown", snapshot.len());
+            std::thread::yield_now();
+        }
+        vec![dead("{}"); 700]
+    });
+    snapshot.fill(intake, batches);
+    assert_eq!(snapshot.len(), 2100);
+}
