@@ -202,6 +202,19 @@ async fn a_shelf_is_read_once_for_everybody_until_it_changes() {
 }
 
 #[tokio::test]
+async fn large_messages_that_fill_many_statements_and_pages_come_back_whole() {
+    let app = App::start().await.with_dead_letters(0).await;
+    let body = |number: u64| vec![0x80 + number as u8; 100 + number as usize * 24_000];
+    app.broker.fail(ORDERS, (0..40).map(|number| Letter::new(body(number)))).await;
+
+    app.carry_out(Park, &app.inspect(DLQ).await, all()).await;
+    app.carry_out(Replay, &app.inspect_shelf(Parked).await, all()).await;
+
+    let arrived = app.broker.take(ORDERS, 40).await;
+    assert!(arrived.iter().map(|message| message.body.clone()).eq((0..40).map(body)));
+}
+
+#[tokio::test]
 async fn a_kept_copy_lifts_the_blocker_of_no_way_back() {
     let app = App::start().await.with_dead_letters(3).await;
     app.broker.delete(ORDERS).await;

@@ -1,5 +1,7 @@
 //! The vault's rows. Each has one raw message, encrypted.
 
+use std::mem::take;
+
 use dlqw_api::Holding;
 use dlqw_domain::{
     DateTime,
@@ -15,6 +17,8 @@ use crate::{
 };
 
 pub(crate) const PAGE_BYTES: i64 = 16 << 20;
+/// PostgreSQL copies a statement's values several times, which is far cheaper for small statements.
+const STATEMENT_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone)]
 pub struct VaultKey {
@@ -79,7 +83,23 @@ impl VaultKey {
     }
 }
 
-/// Under a plan's lease it adds nothing once that has run out, and then gives no ids.
+/// Not by COPY: sqlx would put a connection whose COPY was cut short back into the pool with answers unread.
+async fn write_messages(database: &mut PgConnection, sealed: impl Iterator<Item = (i64, Vec<u8>)>) -> Result<()> {
+    let (mut sealed, mut ids, mut messages, mut bytes) = (sealed.peekable(), Vec::new(), Vec::new(), 0);
+    while let Some((id, message)) = sealed.next() {
+        bytes += message.len();
+        ids.push(id);
+        messages.push(message);
+        if bytes >= STATEMENT_BYTES || sealed.peek().is_none() {
+            let query = sqlx::query("INSERT INTO vault_messages SELECT unnest($1::bigint[]), unnest($2::bytea[])");
+            query.bind(take(&mut ids)).bind(take(&mut messages)).execute(&mut *database).timed().await?;
+            bytes = 0;
+        }
+    }
+    Ok(())
+}
+
+/// Gives no ids if the plan's lease has run out, and must then be rolled back.
 async fn deposit(
     database: &mut PgConnection,
     keys: &Keys,
@@ -89,13 +109,13 @@ async fn deposit(
 ) -> Result<Vec<i64>> {
     let numbering = sqlx::query_scalar("SELECT array(SELECT nextval('vault_ids') FROM generate_series(1, $1))");
     let ids: Vec<i64> = numbering.bind(deposits.len() as i32).fetch_one(&mut *database).timed().await?;
-    let sql = "WITH leased AS (SELECT WHERE $4::text IS NULL
-                                 OR EXISTS (SELECT FROM plans WHERE id = $4 AND term = $5 AND state = 'running' FOR SHARE)),
-               kept AS (INSERT INTO vault_messages SELECT unnest($6::bigint[]), unnest($11::bytea[]) FROM leased)
-               INSERT INTO vault (connection_id, queue, shelf, uncertain, plan_id, id, reason, due_at, item, size)
+    // Before the plan is locked, so that renewing its lease need not wait for this.
+    let seal = |index: usize| (ids[index], keys.data.seal(&key.row_name(ids[index]), &deposits[index].message));
+    write_messages(database, (0..ids.len()).map(seal)).await?;
+    let sql = "INSERT INTO vault (connection_id, queue, shelf, uncertain, plan_id, id, reason, due_at, item, size)
                SELECT $1, $2, $3, $3 = 'limbo', $4, id, reason, now() + make_interval(secs => due_in), item, size
-               FROM leased, unnest($6, $7::text[], $8::integer[], $9::integer[], $10::integer[]) AS new(id, reason, due_in, item, size)";
-    let sealed = ids.iter().zip(deposits).map(|(id, deposit)| keys.data.seal(&key.row_name(*id), &deposit.message));
+               FROM unnest($6::bigint[], $7::text[], $8::integer[], $9::integer[], $10::integer[]) AS new(id, reason, due_in, item, size)
+               WHERE $4::text IS NULL OR EXISTS (SELECT FROM plans WHERE id = $4 AND term = $5 AND state = 'running' FOR SHARE)";
     let numbers =
         |of: fn(&Deposit) -> Option<u32>| deposits.iter().map(|it| of(it).map(|n| n as i32)).collect::<Vec<_>>();
     let query = sqlx::query(sql)
@@ -108,8 +128,7 @@ async fn deposit(
         .bind(deposits.iter().map(|deposit| deposit.reason.as_str()).collect::<Vec<_>>())
         .bind(numbers(|deposit| deposit.due_in))
         .bind(numbers(|deposit| deposit.item))
-        .bind(numbers(|deposit| Some(deposit.message.len() as u32)))
-        .bind(sealed.collect::<Vec<_>>());
+        .bind(numbers(|deposit| Some(deposit.message.len() as u32)));
     let added = query.execute(database).timed().await?.rows_affected();
     Ok(if added > 0 { ids } else { Vec::new() })
 }
@@ -129,7 +148,7 @@ impl Store {
             "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
         sqlx::query(durable).execute(&mut *tx).timed().await?;
         let ids = deposit(&mut tx, &self.keys, (key, berth), lease, deposits).await?;
-        tx.commit().timed().await.map(|()| ids)
+        if ids.is_empty() { tx.rollback().timed().await } else { tx.commit().timed().await }.map(|()| ids)
     }
 
     pub async fn vault_extent(&self, key: &VaultKey, shelf: Shelf) -> Result<Extent> {

@@ -13,6 +13,7 @@ use crate::workbench::{Click, Read, Replay, search};
 
 /// The two slowest alternatives keep a steady rate, and a whole queue would take them minutes.
 const GET_SAMPLE: usize = 10_000;
+const GET_SAMPLE_BYTES: usize = 20_000_000;
 const LOOP_SAMPLE: usize = 3000;
 
 /// One run on one type of queue. A bare number is messages a second.
@@ -112,7 +113,8 @@ async fn measure(bench: &Bench, load: Load, number: u32) -> Result<Run> {
     let one = workbench.replay_one(&route, &inspection).await?;
     let every_second = workbench.replay(&route, &inspection, search(EVERY_SECOND), count / 2).await?.per_second;
     let left = broker.depth(&route.dlq).await?;
-    let management_get = alternatives::management_get(broker, &route, left.min(GET_SAMPLE)).await?;
+    let sample = left.min(GET_SAMPLE).min(GET_SAMPLE_BYTES / body_bytes);
+    let management_get = alternatives::management_get(broker, &route, sample).await?;
     broker.await_depth(&route.dlq, left).await?;
     let one_by_one = alternatives::one_by_one(broker, &route, left.min(LOOP_SAMPLE)).await?;
     broker.delete(&route).await?;

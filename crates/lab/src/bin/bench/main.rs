@@ -50,8 +50,10 @@ struct Options {
 enum Part {
     /// Inspection, replay and parking beside the management API, bare clients and Shovel
     Comparison,
-    /// The same on few messages, on small ones and on large ones
+    /// The same on few messages, and on small ones
     Sizes,
+    /// The same on a fifth as many messages of 100 kB
+    Large,
     /// A replay with 20 ms of round trip to the broker
     Distance,
     /// Browsing and replaying a quorum queue of ten times as many
@@ -97,9 +99,12 @@ async fn run(supervisor: &mut Supervisor, place: Place, part: Part, options: &Op
     match part {
         Part::Comparison => comparison::run(&bench, &[usual], options.runs, true).await?,
         Part::Sizes => {
-            let large = Load { count: messages / 50, body_bytes: 100 * KILOBYTE, ..usual };
-            let loads = [Load::classic(FEW), Load { body_bytes: 200, ..usual }, large];
+            let loads = [Load::classic(FEW), Load { body_bytes: 200, ..usual }];
             comparison::run(&bench, &loads, options.runs, false).await?;
+        }
+        Part::Large => {
+            let large = Load { count: messages / 5, body_bytes: 100 * KILOBYTE, ..usual };
+            comparison::run(&bench, &[large], options.runs, false).await?;
         }
         Part::Distance => distance::run(&bench, messages).await?,
         Part::Backlog => backlog::run(&bench, messages * BACKLOG_FACTOR).await?,
