@@ -21,6 +21,7 @@ async fn invariant_1_looking_keeps_every_message_in_its_place() {
         ("priority", json!({"x-max-priority": 5})),
         ("full", json!({"x-max-length": 2500})),
         ("quorum", json!({"x-queue-type": "quorum", "x-delivery-limit": unlimited})),
+        ("single", json!({"x-queue-type": "quorum", "x-delivery-limit": unlimited, "x-single-active-consumer": true})),
     ] {
         app.broker.declare(queue, arguments).await;
         app.broker.publish("", queue, numbered(0..2500)).await;

@@ -57,7 +57,13 @@ impl Broker {
     /// Empties the queue, which must hold exactly these numbers, in this order.
     pub async fn expect(&self, queue: &str, expected: impl IntoIterator<Item = u64>) {
         let expected = Vec::from_iter(expected);
-        assert_eq!(numbers(&self.take(queue, expected.len() as u64).await), expected, "in {queue}");
+        let found = numbers(&self.take(queue, expected.len() as u64).await);
+        // As runs, so that a failure among thousands can be read.
+        let runs = |numbers: &[u64]| {
+            let runs = numbers.chunk_by(|left, right| left + 1 == *right);
+            Vec::from_iter(runs.map(|run| run[0]..=run[run.len() - 1]))
+        };
+        assert_eq!(runs(&found), runs(&expected), "in {queue}");
     }
 
     /// Empties the queue, which must hold exactly these numbers, in any order.

@@ -1,7 +1,7 @@
 //! One batch of messages, on a channel of its own. With many unacknowledged messages on one channel, each single
 //! acknowledgement would cost the broker a walk over them all.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::time::timeout;
 
@@ -13,6 +13,8 @@ const QUIET: Duration = Duration::from_millis(150);
 const PATIENCE: u32 = 100;
 /// Ends a batch early when its messages turn out larger than those before them.
 const MOST_BYTES: usize = 64 << 20;
+/// How long a quorum queue may show no sign of having taken a batch back.
+const LONGEST_RETURN: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Manner {
@@ -73,6 +75,25 @@ impl BatchChannel {
 
     pub async fn close(self) -> Result<()> {
         self.channel.close().await
+    }
+
+    /// Waits until a quorum queue has the `held` messages back. The broker answers a close before the queue hears of
+    /// it, so a batch that is closed next could otherwise get there first. False if the queue gave no sign.
+    pub async fn close_in_turn(mut self, queue: &str, held: u64, control: &mut Channel) -> Result<bool> {
+        // Asked on this channel, so that its consumer is counted. A cancelled one that holds messages counts too.
+        let before = self.channel.queue_state(queue).await?;
+        self.channel.close().await?;
+        let closed_at = Instant::now();
+        loop {
+            let now = control.queue_state(queue).await?;
+            let (has_left, are_back) = (now.consumers < before.consumers, now.ready >= before.ready + held);
+            // Other clients and expiry can feign or hide either sign.
+            let patience = if has_left || are_back { QUIET } else { LONGEST_RETURN };
+            if (has_left && are_back) || closed_at.elapsed() > patience {
+                return Ok(has_left || are_back);
+            }
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
     }
 
     async fn get(&mut self, queue: &str, count: u16) -> Result<Vec<Delivery>> {

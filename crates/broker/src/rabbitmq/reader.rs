@@ -359,15 +359,19 @@ impl Reader for QueueReader {
             (std::mem::take(&mut held.batches), std::mem::take(&mut held.holding.count))
         };
         let expected = self.ready().await? + count;
-        let mut channels: Vec<_> = batches.into_values().filter_map(|batch| Arc::into_inner(batch.channel)).collect();
+        let take_over = |batch: Batch| Some((Arc::into_inner(batch.channel)?.into_inner(), batch.tags.len() as u64));
+        let mut channels: Vec<_> = batches.into_values().filter_map(take_over).collect();
         // A quorum queue keeps the order of return. A classic one sorts each batch in from the head.
         if !self.is_quorum {
             channels.reverse();
         }
-        for channel in channels {
-            channel.into_inner().close().await?;
-            if self.is_quorum {
-                self.ready().await?;
+        // A queue that has lost its leader gives no sign, and would keep each batch waiting.
+        let mut takes_turns = self.is_quorum;
+        for (channel, held) in channels {
+            if takes_turns {
+                takes_turns = channel.close_in_turn(&self.queue, held, &mut *self.control.lock().await).await?;
+            } else {
+                channel.close().await?;
             }
         }
         self.await_return(expected).await?;
