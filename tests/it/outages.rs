@@ -33,6 +33,20 @@ async fn broker_outage(fail: fn(&Proxy)) {
 }
 
 #[tokio::test]
+async fn a_management_api_that_closes_idle_connections_is_no_outage() {
+    let app = App::builder().workers(0).start().await.with_dead_letters(5).await;
+    let management = Proxy::before(&app.broker.management_url).await;
+    app.edit_connection(|connection| connection.management_urls = vec![management.url.clone()]).await;
+    let longest_idle = std::time::Duration::from_secs(4);
+    management.hang_up_after_idling(longest_idle);
+    app.viewer.queues(CONNECTION).await.unwrap();
+
+    tokio::time::sleep(longest_idle + longest_idle / 20).await;
+
+    assert_eq!(app.inspect(DLQ).await.read, 5);
+}
+
+#[tokio::test]
 async fn a_broker_that_is_cut_off() {
     broker_outage(Proxy::cut).await;
 }

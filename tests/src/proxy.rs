@@ -1,4 +1,7 @@
-use std::net::SocketAddr;
+use std::{
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
 
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -29,6 +32,7 @@ struct State {
     /// What a client whose bytes are held back hears, as if from the service.
     answer: &'static [u8],
     recording: Option<Recording>,
+    longest_idle: Option<Duration>,
 }
 
 #[derive(Clone, Default)]
@@ -77,6 +81,11 @@ impl Proxy {
         self.state.send_modify(|state| (state.mode, state.answer) = (Mode::StalledFrom(text), answer));
     }
 
+    /// Hangs up on what a client sends after this long a silence, as a server does whose timeout ends just then.
+    pub fn hang_up_after_idling(&self, longest: Duration) {
+        self.state.send_modify(|state| state.longest_idle = Some(longest));
+    }
+
     /// Waits until some client's bytes are being held back.
     pub async fn caught(&self) {
         crate::until("the proxy to hold something back", async || self.state.borrow().caught).await;
@@ -119,12 +128,12 @@ async fn relay(mut client: TcpStream, upstream: SocketAddr, state: watch::Sender
     client.set_nodelay(true).and(service.set_nodelay(true)).ok()?;
     let ((from_client, to_client), (from_service, to_service)) = (client.split(), service.split());
     let (to_client, to_service) = (Mutex::new(to_client), Mutex::new(to_service));
-    let mut changes = state.subscribe();
+    let (mut changes, used_at) = (state.subscribe(), Mutex::new(Instant::now()));
     tokio::select! {
         biased;
         _ = changes.wait_for(|state| state.cuts != cuts) => None,
-        _ = pump(from_client, &to_service, Some(&to_client), &state) => None,
-        _ = pump(from_service, &to_client, None, &state) => None,
+        _ = pump(from_client, &to_service, Some(&to_client), &used_at, &state) => None,
+        _ = pump(from_service, &to_client, None, &used_at, &state) => None,
     }
 }
 
@@ -133,6 +142,7 @@ async fn pump(
     mut from: ReadHalf<'_>,
     to: &Mutex<WriteHalf<'_>>,
     back: Option<&Mutex<WriteHalf<'_>>>,
+    used_at: &Mutex<Instant>,
     state: &watch::Sender<State>,
 ) -> Option<()> {
     let client = back.is_some();
@@ -140,7 +150,11 @@ async fn pump(
     loop {
         let length = from.read(&mut buffer).await.ok().filter(|&length| length > 0)?;
         let bytes = &buffer[..length];
-        let State { mode, answer, .. } = *state.borrow();
+        let State { mode, answer, longest_idle, .. } = *state.borrow();
+        let idle = std::mem::replace(&mut *used_at.lock().await, Instant::now()).elapsed();
+        if client && longest_idle.is_some_and(|longest| idle > longest) {
+            return None;
+        }
         let held = match mode {
             Mode::Open => false,
             Mode::Stalled => true,

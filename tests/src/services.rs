@@ -12,6 +12,7 @@ pub fn http() -> reqwest::Client {
         .no_proxy()
         .redirect(reqwest::redirect::Policy::none())
         .tls_certs_only([])
+        .pool_idle_timeout(dlqw_api::HTTP_IDLE_TIME)
         .build()
         .unwrap()
 }

@@ -32,3 +32,7 @@ pub use vault::*;
 
 /// A browser sends [`Session::csrf_token`] in this header with every request but a GET.
 pub const CSRF_HEADER: &str = "x-csrf-token";
+
+/// How long our HTTP clients keep an unused connection. A request fails if the server closes the connection just then,
+/// as RabbitMQ's management API and many web servers do after five idle seconds.
+pub const HTTP_IDLE_TIME: std::time::Duration = std::time::Duration::from_secs(1);

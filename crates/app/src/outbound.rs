@@ -46,6 +46,7 @@ pub fn client(url: &str) -> Result<&'static Client, Fault> {
         return Ok(client);
     }
     let builder = Client::builder().redirect(redirect::Policy::none()).timeout(LONGEST_REQUEST);
+    let builder = builder.pool_idle_timeout(dlqw_api::HTTP_IDLE_TIME);
     let builder = if is_local { builder.no_proxy() } else { builder };
     // The system's certificates are slow to load, and a container may have none.
     let client = if is_plain { builder.tls_certs_only([]) } else { builder }.build()?;

@@ -30,6 +30,7 @@ impl Client {
         let _ = rustls::crypto::ring::default_provider().install_default();
         // Following a redirect would send a password on to wherever it points.
         let mut http = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).redirect(redirect::Policy::none());
+        http = http.pool_idle_timeout(dlqw_api::HTTP_IDLE_TIME);
         if is_loopback(&base) {
             http = http.no_proxy();
         }

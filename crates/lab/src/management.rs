@@ -16,7 +16,8 @@ impl Management {
         #[allow(deprecated, reason = "reqwest wants a provider even where it makes no TLS connection")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         // Plain HTTP on loopback must neither use a proxy nor need the system's certificates.
-        let client = Client::builder().no_proxy().tls_certs_only([]).build()?;
+        let client =
+            Client::builder().no_proxy().tls_certs_only([]).pool_idle_timeout(dlqw_api::HTTP_IDLE_TIME).build()?;
         Ok(Self { client, management_url: management_url.to_owned(), amqp_url: amqp_url.parse()? })
     }
 

@@ -106,8 +106,7 @@ impl Management {
         // A redirect or a proxy from the environment would carry the password to a host that nobody chose.
         let builder = Client::builder().redirect(redirect::Policy::none()).no_proxy();
         let builder = builder.tls_backend_preconfigured((*address.tls).clone()).connect_timeout(SHORT_WAIT);
-        // The broker drops an idle connection after a minute, and a request that meets this fails.
-        let client = builder.pool_idle_timeout(Duration::from_secs(20)).build();
+        let client = builder.pool_idle_timeout(dlqw_api::HTTP_IDLE_TIME).build();
         Ok(Self {
             client: client.map_err(|error| Error::Unavailable(error.to_string()))?,
             urls: address.management_urls.clone(),

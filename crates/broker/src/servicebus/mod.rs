@@ -48,6 +48,7 @@ impl ServiceBus {
         // A redirect or a proxy from the environment would carry a token to a host that nobody chose.
         let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).no_proxy();
         let builder = builder.tls_backend_preconfigured((*address.tls).clone()).connect_timeout(CONNECT_TIME);
+        let builder = builder.pool_idle_timeout(dlqw_api::HTTP_IDLE_TIME);
         let http = builder.build().map_err(|error| Error::Unavailable(error.to_string()))?;
         let credential = Credential::new(&settings, &connection.username, secret, &http)?;
         Ok(Self(Arc::new(Inner { address, credential, http })))
