@@ -145,19 +145,21 @@ async fn those_who_ask_meanwhile_share_a_discovery_and_a_later_one_is_fresh() {
     let app = with_queues(&[]).await.with_dead_letters(3).await;
     let amqp = app.proxy_broker().await;
     amqp.record();
-    let connections = || String::from_utf8_lossy(&amqp.recording().requests).matches("Workbench: discovery").count();
 
     amqp.stall_from("Workbench: discovery");
     let held_back = async {
         amqp.caught().await;
         tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        // Counted while the first is held, since whoever comes after its end rightly starts another.
+        let connections = String::from_utf8_lossy(&amqp.recording().requests).matches("AMQP\0").count();
         amqp.restore();
+        connections
     };
-    let (answers, ()) = tokio::join!(futures_util::future::join_all((0..8).map(|_| Found::on(&app))), held_back);
+    let (answers, connections) =
+        tokio::join!(futures_util::future::join_all((0..8).map(|_| Found::on(&app))), held_back);
 
     assert!(answers.iter().all(|found| found.queue(DLQ).depth == Some(3)));
-    // A slow machine may bring one or two in late.
-    assert!(connections() < 4, "{} discoveries", connections());
+    assert_eq!(connections, 1);
     app.broker.take(DLQ, 3).await;
     assert_eq!(Found::on(&app).await.queue(DLQ).depth, Some(0));
 }
